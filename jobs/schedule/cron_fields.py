@@ -13,6 +13,11 @@ class Field(NamedTuple):
     high: int
     words: tuple[str, ...] = ()
 
+    @property
+    def size(self) -> int:
+        """Sunday has two numbers, so the words count where there are any."""
+        return len(self.words) or self.high - self.low + 1
+
 
 MINUTE = Field("minute", 0, 59)
 HOUR = Field("hour", 0, 23)
@@ -69,10 +74,9 @@ def _span(field: Field, item: str) -> list[int]:
         last = _number(field, match["last"])
     else:
         last = first if match["first"] and not match["step"] else field.high
-    cycle = 7 if field is WEEKDAY else field.high - field.low + 1
     if last < first:
-        last += cycle
-    return [(value - field.low) % cycle + field.low for value in range(first, last + 1, step)]
+        last += field.size
+    return [(value - field.low) % field.size + field.low for value in range(first, last + 1, step)]
 
 
 def _number(field: Field, word: str) -> int:

@@ -71,7 +71,7 @@ def _choices(field: Field, items: tuple[str, ...]) -> list[str]:
 
 def _simplest(field: Field, values: tuple[int, ...]) -> str:
     """A star, an even step, a range or a list. `*/7` is spelled out, as it is not every 7 minutes."""
-    size = 7 if field is WEEKDAY else field.high - field.low + 1
+    size = field.size
     step = size // len(values)
     if len(values) == size:
         return "*"

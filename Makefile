@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: run test lint up requirements test-model
+
+run: $(VENV)/runtime
+	@exec $(BIN)/cronsite serve $(ARGS)
+
+test: $(VENV)/dev
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+up:
+	@$(PYTHON) deploy/write_env.py .env
+	docker compose up --build --detach --wait
+	@$(PYTHON) deploy/write_env.py .env --welcome
+
+MODEL_VENV ?= .venv-model
+test-model: $(VENV)/dev $(MODEL_VENV)/bin/transformers
+	MODEL_SERVER=$(abspath $(MODEL_VENV))/bin/transformers $(BIN)/pytest -m real_model -s tests/e2e/test_real_model.py
+
+requirements:
+	uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make requirements" pyproject.toml -o requirements.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make requirements" pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Cronsite needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/runtime: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing Cronsite's dependencies. This takes a minute or two, once."
+	@$(BIN)/python -m pip install --quiet -r requirements.txt
+	@$(BIN)/python -m pip install --quiet --no-deps --editable .
+	@touch $@
+
+$(VENV)/dev: requirements-dev.txt $(VENV)/runtime
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	@touch $@
+
+$(MODEL_VENV)/bin/transformers:
+	$(PYTHON) -m venv $(MODEL_VENV)
+	$(MODEL_VENV)/bin/pip install torch==2.13.0 'transformers[serving]' requests pillow

@@ -1,0 +1,1 @@
+"""Plumbing that the outbox needs and the job engine shares. None of it knows of chats or jobs."""

@@ -1,0 +1,3 @@
+from cronsite.cli import main
+
+main()

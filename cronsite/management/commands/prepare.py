@@ -1,0 +1,17 @@
+import os
+from typing import Any
+
+from django.core.management import BaseCommand, call_command
+
+from jobs.services.install import ADMIN_NAME, admin_create
+
+
+class Command(BaseCommand):
+    help = "Migrate, and make the first admin, with CRONSITE_ADMIN_PASSWORD or a random password."
+
+    def handle(self, **_: Any) -> None:
+        call_command("migrate", verbosity=0)
+        chosen = os.environ.get("CRONSITE_ADMIN_PASSWORD")
+        password = admin_create(chosen)
+        if password and not chosen:
+            self.stdout.write(f"Sign in as {ADMIN_NAME} with the password {password}")

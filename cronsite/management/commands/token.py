@@ -1,0 +1,12 @@
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from jobs.services.install import admin_token_create
+
+
+class Command(BaseCommand):
+    help = "Print a new API token for the first admin."
+
+    def handle(self, **_: Any) -> str:
+        return admin_token_create()

@@ -1,0 +1,114 @@
+"""Embedded mode: web, Celery beat and a Celery worker in one process."""
+
+import os
+import shlex
+import shutil
+import socket
+import sys
+import threading
+import warnings
+from typing import Any
+
+import django
+import filelock
+import waitress
+from celery import signals
+from celery.beat import EmbeddedService
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.core.management import call_command
+from django.core.wsgi import get_wsgi_application
+from django.db import DatabaseError, connection, transaction
+
+from cronsite.home import home, read_private, write_private
+
+
+def serve(host: str, port: int) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cronsite.settings")
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with filelock.FileLock(home() / "serve.lock", timeout=0, mode=0o600):
+            _serve(_listen(host, port), host)
+    except filelock.Timeout:
+        sys.exit(f"Cronsite is already serving {home()}, at {read_private('url')}.")
+    except OSError as error:
+        sys.exit(f"Cannot use the data folder {home()}: {error.strerror}. Set CRONSITE_HOME to another one.")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        sys.exit(f"Cannot listen on {host}:{port}: {cause}. Choose another with --host or --port.")
+
+
+def _serve(listener: socket.socket, host: str) -> None:
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}"
+    os.environ["CRONSITE_URL"] = url
+    # The database holds prompts and results, and an existing folder may be open to other users.
+    mask = os.umask(0o077)
+    django.setup()
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+        _first_start()
+    except DatabaseError as error:
+        sys.exit(f"Cannot use the database: {str(error).splitlines()[0]}")
+    write_private("url", url)
+    os.umask(mask)
+
+    from cronsite.celery import app
+
+    web = waitress.create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=8,
+        ident="Cronsite",
+        asyncore_use_poll=True,
+        max_request_body_size=2 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        clear_untrusted_proxy_headers=False,
+    )
+
+    def start_the_rest(**_: Any) -> None:
+        EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler).start()
+        threading.Thread(target=web.run, name="web", daemon=True).start()
+        print(_welcome(url), flush=True)
+
+    # Celery's warning to root is about pickled messages, and points to an option that `serve` lacks.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    app.loader.import_default_modules()
+    signals.worker_ready.connect(start_the_rest)
+    app.Worker(quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True).start()
+    connection.close()
+
+
+def _first_start() -> None:
+    from jobs.services.install import admin_create, admin_token_create
+
+    with transaction.atomic():
+        password = admin_create()
+        if password:
+            write_private("admin_password", password)
+        if password or not read_private("token"):
+            write_private("token", admin_token_create())
+
+
+def _welcome(url: str) -> str:
+    program = os.path.abspath(sys.argv[0])
+    words = ["cronsite"] if shutil.which("cronsite") == program else [program]
+    if program.endswith("__main__.py"):
+        words = [sys.executable, "-m", "cronsite"]
+    folder = f"CRONSITE_HOME={shlex.quote(str(home()))} " if os.environ.get("CRONSITE_HOME") else ""
+    cronsite = folder + shlex.join(words)
+    return f"""Cronsite is running, in the time zone {settings.TIME_ZONE}. Ctrl-C stops it.
+
+  Admin     {url}/admin/
+  Sign in   as admin, with the password in {home() / "admin_password"}
+  API       {url}/api/docs
+
+Try this in another terminal. It needs no model:
+
+  {cronsite} add Hello --at "in 5s" --text "Hello from Cronsite"
+  {cronsite} inbox
+"""

@@ -1,0 +1,14 @@
+from jobs.actions.command import Command
+from jobs.engine.attempt import ActionError, Attempt
+
+
+async def run_shell(attempt: Attempt) -> None:
+    command = Command()
+    try:
+        await command.run(attempt, attempt.job.shell, attempt.input)
+    finally:
+        attempt.output, attempt.exit_code = command.stdout, command.exit_code
+        if command.stderr:
+            attempt.transcript.append({"role": "stderr", "content": command.stderr})
+    if command.exit_code != 0:
+        raise ActionError(f"The command {command.failure}", reason="exit_code")

@@ -1,0 +1,110 @@
+from typing import TypedDict
+
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.api.base import ServiceViewSet, Success, documented
+from jobs.definition import Budget
+from jobs.models import Agent
+from jobs.services import agents
+from jobs.services.agents import AgentInput
+
+
+class AgentChanges(AgentInput):
+    id = None  # type: ignore[assignment]
+
+
+class AgentReply(TypedDict):
+    id: str
+    grants: list[str]
+    instructions: str
+    checklist: str
+    model: str
+    base_url: str
+    has_api_key: bool
+    max_concurrent: int | None
+    budget: Budget | None
+
+
+class AgentList(TypedDict):
+    agents: list[AgentReply]
+
+
+class AgentDetail(TypedDict):
+    agent: AgentReply
+
+
+class Token(TypedDict):
+    token: str
+
+
+class Revoked(Success):
+    revoked_count: int
+
+
+class ModelAnswer(Success):
+    reply: str
+
+
+class AgentViewSet(ServiceViewSet):
+    @documented(AgentList, operation_id="agents_list")
+    def list(self, request: Request) -> Response:
+        return Response(AgentList(agents=[_reply(agent) for agent in agents.agent_list(self.caller)]))
+
+    @documented(AgentDetail, AgentInput)
+    def create(self, request: Request) -> Response:
+        return _detail(agents.agent_create(self.caller, request.data))
+
+    @documented(AgentDetail)
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return _detail(agents.agent_get(self.caller, pk))
+
+    @documented(AgentDetail, AgentChanges)
+    def update(self, request: Request, pk: str) -> Response:
+        """Changes the fields that are sent."""
+        return _detail(agents.agent_update(self.caller, pk, request.data))
+
+    partial_update = update
+
+    @documented(Success)
+    def destroy(self, request: Request, pk: str) -> Response:
+        agents.agent_delete(self.caller, pk)
+        return Response(Success(success=True))
+
+    @documented(ModelAnswer, AgentChanges)
+    @action(detail=True, methods=["post"])
+    def test(self, request: Request, pk: str) -> Response:
+        """Makes one short model request, with the given changes applied but not stored."""
+        return Response(
+            ModelAnswer(success=True, reply=agents.agent_try_model(self.caller, pk, request.data))
+        )
+
+    @documented(Token)
+    @action(detail=True, methods=["post"])
+    def tokens(self, request: Request, pk: str) -> Response:
+        """A new token with the agent's rights. It is shown only this once."""
+        return Response(Token(token=agents.agent_token_create(self.caller, pk)))
+
+    @documented(Revoked)
+    @tokens.mapping.delete
+    def revoke_tokens(self, request: Request, pk: str) -> Response:
+        return Response(Revoked(success=True, revoked_count=agents.agent_tokens_revoke(self.caller, pk)))
+
+
+def _detail(agent: Agent) -> Response:
+    return Response(AgentDetail(agent=_reply(agent)))
+
+
+def _reply(agent: Agent) -> AgentReply:
+    return {
+        "id": agent.id,
+        "grants": agent.grants,
+        "instructions": agent.instructions,
+        "checklist": agent.checklist,
+        "model": agent.model,
+        "base_url": agent.base_url,
+        "has_api_key": bool(agent.sealed_api_key),
+        "max_concurrent": agent.max_concurrent,
+        "budget": agent.budget,
+    }

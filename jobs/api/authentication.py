@@ -1,0 +1,53 @@
+"""Turns a request's bearer token into a Caller, which DRF then holds as `request.auth`."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from knox.auth import TokenAuthentication
+from rest_framework.authentication import BaseAuthentication, get_authorization_header
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+
+from jobs.models import Run, Status
+from jobs.run_token import RUN_TOKEN_PREFIX, run_id_of
+from jobs.services.policy import Caller
+
+
+class CallerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Caller] | None:
+        scheme, _, token = get_authorization_header(request).decode("latin-1").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        caller = _caller_of(token.strip()) if token.isascii() and token.isprintable() else None
+        if caller is None:
+            raise AuthenticationFailed("The token is not valid.")
+        return None, caller
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+def _caller_of(token: str) -> Caller | None:
+    if not token.startswith(RUN_TOKEN_PREFIX):
+        user, _ = TokenAuthentication().authenticate_credentials(token.encode())
+        return Caller.for_user(user)
+    run = (
+        Run.objects.filter(id=run_id_of(token) or 0, status=Status.RUNNING)
+        .select_related("job__agent")
+        .first()
+    )
+    return Caller.for_agent(run.job.agent, run) if run else None
+
+
+class HasCaller(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return isinstance(request.auth, Caller)
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = CallerAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

@@ -1,0 +1,95 @@
+from typing import Any, TypedDict
+
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from channels_delivery.plumbing.text import storable
+from jobs.api.base import ServiceViewSet, documented
+from jobs.api.replies import JobReply, job_reply
+from jobs.errors import InvalidInputError, ServiceError
+from jobs.services.inputs import as_object, checked
+from jobs.services.job_change import jobs_delete
+from jobs.services.job_create import jobs_create
+from jobs.services.job_input import NewJobInput
+
+
+class BatchInput(serializers.Serializer):
+    jobs = NewJobInput(many=True)
+
+
+class BatchDeleteInput(serializers.Serializer):
+    job_ids = serializers.ListField(child=serializers.CharField(max_length=200))
+
+
+class ItemError(TypedDict):
+    index: int
+    name: str | None
+    error: str
+    code: str
+
+
+class BatchCreated(TypedDict):
+    success_count: int
+    failed_count: int
+    jobs: list[JobReply]
+    errors: list[ItemError]
+    warnings: list[str]
+
+
+class DeleteError(TypedDict):
+    job_id: str
+    error: str
+    code: str
+
+
+class BatchDeleted(TypedDict):
+    success_count: int
+    failed_count: int
+    deleted_ids: list[str]
+    errors: list[DeleteError]
+
+
+class BatchViewSet(ServiceViewSet):
+    @documented(BatchCreated, BatchInput)
+    @action(detail=False, methods=["post"])
+    def batch(self, request: Request) -> Response:
+        """Creates the good jobs, and reports each other one by its index."""
+        data: Any = request.data
+        items = data if isinstance(data, list) else as_object(data).get("jobs")
+        if not isinstance(items, list):
+            raise InvalidInputError({"jobs": "Expected a list of jobs."})
+        jobs, errors, warnings = [], [], []
+        for index, result in enumerate(jobs_create(self.caller, items)):
+            if isinstance(result, ServiceError):
+                name = items[index].get("name") if isinstance(items[index], dict) else None
+                shown = storable(name, 800) if isinstance(name, str) else None
+                errors.append(ItemError(index=index, name=shown, error=result.message, code=result.code))
+            else:
+                jobs += [job_reply(result.job)] if result.job else []
+                warnings += result.warnings
+        reply = BatchCreated(
+            success_count=len(items) - len(errors),
+            failed_count=len(errors),
+            jobs=jobs,
+            errors=errors,
+            warnings=list(dict.fromkeys(warnings)),
+        )
+        return Response(reply)
+
+    @documented(BatchDeleted, BatchDeleteInput)
+    @action(detail=False, methods=["post"], url_path="batch-delete")
+    def batch_delete(self, request: Request) -> Response:
+        refusals = jobs_delete(self.caller, checked(BatchDeleteInput, request.data)["job_ids"])
+        deleted = [job_id for job_id, refusal in refusals.items() if not refusal]
+        errors = [
+            DeleteError(job_id=job_id, error=refusal.message, code=refusal.code)
+            for job_id, refusal in refusals.items()
+            if refusal
+        ]
+        return Response(
+            BatchDeleted(
+                success_count=len(deleted), failed_count=len(errors), deleted_ids=deleted, errors=errors
+            )
+        )

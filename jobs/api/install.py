@@ -1,0 +1,150 @@
+"""Routes about the install as a whole."""
+
+from typing import TypedDict
+
+from django.conf import settings
+from django.db.models import Min
+from django.http import HttpRequest, JsonResponse
+from django.utils import timezone
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.api.base import ServiceViewSet, documented
+from jobs.engine.health import Health, health
+from jobs.errors import InvalidScheduleError
+from jobs.models import Alert, Install, Lease, Run, Status
+from jobs.services.inbox import arrival, inbox_list
+from jobs.services.inputs import checked
+from jobs.services.install import install_pause
+from jobs.services.job_lookup import jobs_visible
+from jobs.services.preview import schedule_preview
+from jobs.services.runs import run_list
+
+
+class ValidateInput(serializers.Serializer):
+    schedule = serializers.CharField(max_length=400, allow_blank=True)
+    timezone = serializers.CharField(max_length=64, required=False, allow_null=True)
+    after = serializers.CharField(
+        max_length=100, required=False, allow_null=True, help_text="Now by default."
+    )
+    count = serializers.IntegerField(min_value=1, max_value=1000, required=False, help_text="5 by default.")
+
+
+class InboxQuery(serializers.Serializer):
+    limit = serializers.IntegerField(min_value=1, max_value=1000, required=False, help_text="20 by default.")
+    alerts = serializers.BooleanField(required=False, help_text="Leave results out.")
+
+
+class Validation(TypedDict):
+    valid: bool
+    description: str | None
+    timezone: str | None
+    next_run: str | None
+    next_runs: list[str]
+    error: str | None
+
+
+class InboxItem(TypedDict):
+    kind: str
+    job_id: str
+    job_name: str
+    run_id: int | None
+    text: str
+    created_at: str | None
+
+
+class Inbox(TypedDict):
+    items: list[InboxItem]
+
+
+class InstallStatus(TypedDict):
+    health: Health
+    paused: bool
+    timezone: str
+    caller: str
+    agent: str | None
+    workers: int
+    max_concurrent: int
+    jobs: int
+    running: int
+    waiting: int
+    next_run: str | None
+
+
+class InstallViewSet(ServiceViewSet):
+    @documented(Validation, ValidateInput)
+    @action(detail=False, methods=["post"])
+    def validate(self, request: Request) -> Response:
+        """A schedule's next times. An invalid schedule is a 200 too, with `error`."""
+        timing = checked(ValidateInput, request.data)
+        start, count = timing.pop("after", None) or "", timing.pop("count", 5)
+        reply = Validation(
+            valid=False, description=None, timezone=None, next_run=None, next_runs=[], error=None
+        )
+        try:
+            if not timing["schedule"]:
+                raise InvalidScheduleError("schedule", "The schedule is empty.")
+            reply["description"], reply["timezone"], slots = schedule_preview(timing, start, count)
+        except InvalidScheduleError as error:
+            return Response(reply | {"error": " ".join(error.problems.values())})
+        times = [slot.isoformat() for slot in slots]
+        return Response(reply | {"valid": True, "next_run": next(iter(times), None), "next_runs": times})
+
+    @documented(Inbox, query=InboxQuery)
+    @action(detail=False)
+    def inbox(self, request: Request) -> Response:
+        """Results and alerts, newest first."""
+        query = self.query(InboxQuery)
+        items = inbox_list(self.caller, query.get("limit", 20), alerts_only=query.get("alerts", False))
+        return Response(Inbox(items=[_inbox_item(item) for item in items]))
+
+    @documented(InstallStatus)
+    @action(detail=False)
+    def status(self, request: Request) -> Response:
+        caller, jobs = self.caller, jobs_visible(self.caller)
+        next_run = jobs.armed().aggregate(soonest=Min("next_run"))["soonest"]
+        reply = InstallStatus(
+            health=health(),
+            paused=Install.objects.get().paused,
+            timezone=settings.TIME_ZONE,
+            caller=caller.name,
+            agent=caller.agent_id,
+            workers=Lease.objects.count(),
+            max_concurrent=settings.CRONSITE_MAX_CONCURRENT,
+            jobs=jobs.count(),
+            running=run_list(caller, Status.RUNNING).count(),
+            waiting=sum(run_list(caller, state).count() for state in (Status.QUEUED, Status.DISPATCHED)),
+            next_run=timezone.localtime(next_run).isoformat() if next_run else None,
+        )
+        return Response(reply)
+
+    @documented(InstallStatus)
+    @action(detail=False, methods=["post"])
+    def pause(self, request: Request) -> Response:
+        """Starts no more runs. Those under way finish."""
+        install_pause(self.caller, True)
+        return self.status(request)
+
+    @documented(InstallStatus)
+    @action(detail=False, methods=["post"])
+    def resume(self, request: Request) -> Response:
+        install_pause(self.caller, False)
+        return self.status(request)
+
+
+def healthz(request: HttpRequest) -> JsonResponse:
+    state = health()
+    return JsonResponse(state, status=200 if state["ok"] else 503)
+
+
+def _inbox_item(item: Alert | Run) -> InboxItem:
+    return {
+        "kind": item.kind if isinstance(item, Alert) else "result",
+        "job_id": item.job_id,
+        "job_name": item.job.name,
+        "run_id": item.run_id if isinstance(item, Alert) else item.id,
+        "text": f"{item.summary}\n{item.detail}".strip() if isinstance(item, Alert) else item.output,
+        "created_at": item.job.local(arrival(item)),
+    }

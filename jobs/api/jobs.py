@@ -1,0 +1,137 @@
+from typing import Any, TypedDict
+
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.api.base import PageQuery, ServiceViewSet, Success, documented, page
+from jobs.api.replies import JobReply, job_reply
+from jobs.errors import InvalidInputError
+from jobs.models import Job, Status, Trigger
+from jobs.services.inputs import as_object
+from jobs.services.job_change import job_delete, job_update
+from jobs.services.job_create import job_create
+from jobs.services.job_input import JobInput, NewJobInput
+from jobs.services.job_lookup import job_find, job_get, job_list
+from jobs.services.runs import run_start
+
+
+class JobQuery(PageQuery):
+    agent = serializers.CharField(required=False)
+    tag = serializers.CharField(required=False)
+    enabled = serializers.BooleanField(required=False)
+    q = serializers.CharField(required=False, max_length=200, help_text="Text to look for.")
+
+
+class FindQuery(serializers.Serializer):
+    ref = serializers.CharField(max_length=200, help_text="An id, the start of one, or a name.")
+
+
+class JobList(TypedDict):
+    jobs: list[JobReply]
+    total: int
+    visibility: str
+
+
+class JobDetail(TypedDict):
+    job: JobReply
+    last_response: str | None
+    last_error: str | None
+
+
+class Idempotency(TypedDict):
+    key_hash: str
+    source: str
+
+
+class JobCreated(TypedDict):
+    job: JobReply | None
+    job_id: str
+    warnings: list[str]
+    deduplicated: bool
+    idempotency: Idempotency | None
+
+
+class JobUpdated(TypedDict):
+    job: JobReply
+    warnings: list[str]
+    changed: bool
+
+
+class RunStarted(Success):
+    message: str
+    run_id: int
+
+
+class JobViewSet(ServiceViewSet):
+    @documented(JobList, query=JobQuery, operation_id="jobs_list")
+    def list(self, request: Request) -> Response:
+        """Jobs, newest first. Without `limit`, all of them."""
+        query = self.query(JobQuery)
+        limit, offset = query.pop("limit", None), query.pop("offset", 0)
+        jobs, total = page(job_list(self.caller, **query).defer("notepad", "watch_baseline"), limit, offset)
+        visibility = "full" if self.caller.has_all("view") else "scoped"
+        return Response(JobList(jobs=[job_reply(job) for job in jobs], total=total, visibility=visibility))
+
+    @documented(JobCreated, NewJobInput, parameters=[OpenApiParameter("Idempotency-Key", str, "header")])
+    def create(self, request: Request) -> Response:
+        data = dict(as_object(request.data))
+        if key := request.headers.get("Idempotency-Key"):
+            if data.get("idempotency_key") not in (None, key):
+                raise InvalidInputError({"idempotency_key": "This differs from the Idempotency-Key header."})
+            data["idempotency_key"] = key
+        created = job_create(self.caller, data)
+        reply = JobCreated(
+            job=job_reply(created.job) if created.job else None,
+            job_id=created.job_id,
+            warnings=created.warnings,
+            deduplicated=created.deduplicated,
+            idempotency={"key_hash": created.key.digest, "source": created.key.source}
+            if created.key
+            else None,
+        )
+        return Response(reply)
+
+    @documented(JobDetail)
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return _detail(job_get(self.caller, pk))
+
+    @documented(JobDetail, query=FindQuery)
+    @action(detail=False)
+    def find(self, request: Request) -> Response:
+        """The one job that an id, the start of an id, or a name stands for."""
+        return _detail(job_find(self.caller, self.query(FindQuery)["ref"]))
+
+    @documented(JobUpdated, JobInput)
+    def update(self, request: Request, pk: str) -> Response:
+        """Changes the fields that are sent. Null leaves a field alone."""
+        return self._update(pk, request.data, null_clears=False)
+
+    @documented(JobUpdated, JobInput)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Changes the fields that are sent. Null clears a field."""
+        return self._update(pk, request.data, null_clears=True)
+
+    @documented(Success)
+    def destroy(self, request: Request, pk: str) -> Response:
+        job_delete(self.caller, pk)
+        return Response(Success(success=True))
+
+    @documented(RunStarted)
+    @action(detail=True, methods=["post"])
+    def run(self, request: Request, pk: str) -> Response:
+        """Runs the job now, even if it is disabled. Its schedule stays as it is."""
+        run_id = run_start(self.caller, pk)
+        return Response(RunStarted(success=True, message=f"Run {run_id} is queued.", run_id=run_id))
+
+    def _update(self, job_id: str, data: Any, *, null_clears: bool) -> Response:
+        job, warnings, changed = job_update(self.caller, job_id, data, null_clears=null_clears)
+        return Response(JobUpdated(job=job_reply(job), warnings=warnings, changed=changed))
+
+
+def _detail(job: Job) -> Response:
+    results = job.runs.filter(status=Status.OK).exclude(trigger=Trigger.REHEARSAL).order_by("-id")
+    response = results.values_list("output", flat=True).first() if job.last_success_at else None
+    return Response(JobDetail(job=job_reply(job), last_response=response, last_error=job.last_error or None))

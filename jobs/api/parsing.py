@@ -1,0 +1,42 @@
+import json
+from typing import Any
+
+from django.conf import settings
+from rest_framework.exceptions import ParseError
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.utils.json import strict_constant
+
+from jobs.errors import ServiceError
+
+
+class TooLargeError(ServiceError):
+    status = 413
+
+
+class JsonBodyParser(BaseParser):
+    """JSON of a bounded size, with or without a BOM."""
+
+    media_type = "application/json"
+
+    def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
+        most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(most + 1)
+        if len(body) > most:
+            raise TooLargeError("REQUEST_TOO_LARGE", f"A request holds at most {most} bytes.")
+        try:
+            return json.loads(body, parse_constant=strict_constant)
+        except ValueError as error:
+            raise ParseError(f"The body is not JSON: {error}") from None
+        except RecursionError:
+            raise ParseError("The body is nested too deeply.") from None
+
+
+class AlwaysJson(BaseContentNegotiation):
+    """`curl -d` labels JSON as a form. Only a token authenticates, so no page can forge such a request."""
+
+    def select_parser(self, request: Any, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type

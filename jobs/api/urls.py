@@ -1,0 +1,35 @@
+from typing import Any
+
+from django.http import HttpRequest, JsonResponse
+from django.urls import re_path
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework.routers import SimpleRouter
+
+from jobs.api.accounts import AccountViewSet
+from jobs.api.agents import AgentViewSet
+from jobs.api.batches import BatchViewSet
+from jobs.api.install import InstallViewSet
+from jobs.api.job_sessions import JobSessionViewSet
+from jobs.api.jobs import JobViewSet
+from jobs.api.runs import JobRunViewSet, RunViewSet
+
+router = SimpleRouter()
+router.trailing_slash = "/?"
+# Before the jobs, whose /jobs/{id} would take /jobs/batch.
+router.register("jobs", BatchViewSet, "batch")
+router.register("jobs", JobViewSet, "job")
+router.register("jobs", JobSessionViewSet, "job-session")
+router.register("jobs", JobRunViewSet, "job-run")
+router.register("runs", RunViewSet, "run")
+router.register("accounts", AccountViewSet, "account")
+router.register("agents", AgentViewSet, "agent")
+router.register("", InstallViewSet, "install")
+
+
+@csrf_exempt
+def no_route(request: HttpRequest, **_: Any) -> JsonResponse:
+    message = "There is no such route. The routes are listed at /api/docs."
+    return JsonResponse({"detail": message, "message": message, "code": "ROUTE_NOT_FOUND"}, status=404)
+
+
+urlpatterns = [*router.urls, re_path("", no_route)]

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class JobsConfig(AppConfig):
+    name = "jobs"
+
+    def ready(self) -> None:
+        from channels_delivery.outbox import deliveries_finished
+        from jobs.engine.delivery_results import note_deliveries
+        from jobs.services.install import install_prepare
+
+        deliveries_finished.connect(note_deliveries)
+        post_migrate.connect(install_prepare, sender=self)

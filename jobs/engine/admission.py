@@ -1,0 +1,113 @@
+"""Sends queued runs to the workers, as far as the concurrency limits have room."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from channels_delivery.plumbing.broker import publish
+from channels_delivery.plumbing.bulk import db_time, on_postgres, query
+from jobs.engine.run_rows import ADMITTED_SQL, move_runs
+from jobs.models import Install, Status
+
+EXECUTE_TASK = "jobs.tasks.execute"
+MOST_IN_A_MESSAGE = 100
+MOST_IN_A_TRANSACTION = 1000
+
+# Scalar subqueries, as neither planner may turn them into a join over the whole backlog.
+_READY_RUNS = f"""
+    SELECT id, shared_session FROM jobs_run AS run
+    WHERE status = 'queued' AND agent_id = agent.id AND due_at <= %s
+      AND (SELECT 1 FROM jobs_run WHERE job_id = run.job_id AND {ADMITTED_SQL}) IS NULL
+      AND (shared_session IS NULL OR (
+        SELECT 1 FROM jobs_run
+        WHERE shared_session = run.shared_session AND shared_session IS NOT NULL AND {ADMITTED_SQL}
+      ) IS NULL)
+    ORDER BY due_at, id
+"""
+_AGENTS_WITH_WORK = f"""
+    SELECT id, max_concurrent FROM jobs_agent AS agent
+    WHERE (SELECT 1 FROM ({_READY_RUNS} LIMIT 1) AS oldest) IS NOT NULL
+"""
+
+
+def admit(now: datetime | None = None) -> int:
+    """Call this outside any transaction, after a run was queued or has ended."""
+    total = 0
+    while query(f"{_AGENTS_WITH_WORK} LIMIT 1", [db_time(now or timezone.now())]):
+        ids, workers = _admit_some(now or timezone.now())
+        publish_runs(ids, workers)
+        total += len(ids)
+        if len(ids) < MOST_IN_A_TRANSACTION:
+            break
+    return total
+
+
+def admit_on_commit() -> None:
+    transaction.on_commit(admit, robust=True)
+
+
+def publish_runs(ids: Sequence[int], workers: int) -> None:
+    size = min(math.ceil(len(ids) / max(workers, 1)), MOST_IN_A_MESSAGE) or 1
+    for start in range(0, len(ids), size):
+        if not publish(EXECUTE_TASK, ids[start : start + size]):
+            return
+
+
+@transaction.atomic
+def _admit_some(now: datetime) -> tuple[list[int], int]:
+    # Counting and admitting must not interleave, or two admitters would each fill the same room.
+    [(paused, last_agent, workers)] = query(
+        "SELECT paused, last_admitted_agent, (SELECT count(*) FROM jobs_lease) FROM jobs_install"
+        + " FOR NO KEY UPDATE" * on_postgres()
+    )
+    busy = Counter(dict(query(f"SELECT agent_id, count(*) FROM jobs_run WHERE {ADMITTED_SQL} GROUP BY 1")))
+    free = 0 if paused else min(settings.CRONSITE_MAX_CONCURRENT - busy.total(), MOST_IN_A_TRANSACTION)
+    admitted: list[int] = []
+    limits = dict(query(_AGENTS_WITH_WORK, [db_time(now)])) if free > 0 else {}
+    contested, served = len(limits) > 1, last_agent
+    while room := _rooms(limits, busy, free - len(admitted), last_agent):
+        chosen = _oldest_runs(room, now)
+        republish_at = now + timedelta(seconds=settings.CRONSITE_SWEEP_SECONDS)
+        moved = move_runs(
+            chosen, Status.QUEUED, skip_locked=True, status="dispatched", republish_at=republish_at
+        )
+        admitted += moved
+        taken = Counter(chosen[run_id] for run_id in moved)
+        busy += taken
+        served = next((agent for agent in reversed(room) if taken[agent]), served)
+        for agent in room.keys() - taken.keys():
+            del limits[agent]
+    if contested and served != last_agent:
+        Install.objects.update(last_admitted_agent=served)
+    return admitted, workers
+
+
+def _rooms(limits: dict[str, int | None], busy: Counter[str], free: int, last_agent: str) -> dict[str, int]:
+    """One round: equal shares, first for the agents with the fewest runs, and in turn among those."""
+    spare = {agent: free if limit is None else limit - busy[agent] for agent, limit in limits.items()}
+    line = sorted((agent for agent in spare if spare[agent] > 0), key=lambda a: (busy[a], a <= last_agent, a))
+    return {agent: min(max(free // len(line), 1), spare[agent]) for agent in line[: max(free, 0)]}
+
+
+def _oldest_runs(room: dict[str, int], now: datetime) -> dict[int, str]:
+    """Each agent's oldest ready runs, with at most one for a shared session, as agent by run id."""
+    agents, share = ", ".join(["%s"] * len(room)), max(room.values())
+    oldest = f"({_READY_RUNS} LIMIT {share})"
+    if on_postgres():
+        source = f"jobs_agent AS agent, LATERAL {oldest} AS ready WHERE"
+    else:
+        among = f"ready.id IN (SELECT id FROM {oldest})"
+        source = f"jobs_agent AS agent CROSS JOIN jobs_run AS ready WHERE {among} AND"
+    sql = f"SELECT agent.id, ready.id, ready.shared_session FROM {source} agent.id IN ({agents})"
+    chosen, sessions, left = {}, set(), dict(room)
+    for agent, run_id, session in query(sql, [db_time(now), *room]):
+        if left[agent] and (session is None or session not in sessions):
+            chosen[run_id] = agent
+            sessions.add(session)
+            left[agent] -= 1
+    return chosen

@@ -1,0 +1,97 @@
+"""The default beat scheduler.
+
+It serves other periodic tasks as the stock one does, but never loads the jobs' rows: with thousands of
+them the stock loop is slow, and every edit makes it read them all again.
+"""
+
+import logging
+import time
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django_celery_beat.schedulers import DatabaseScheduler
+
+from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS, release_connection, stopping
+from jobs.engine.admission import admit
+from jobs.engine.alarms import ALARM_TASK
+from jobs.engine.dispatch import dispatch_due
+from jobs.engine.recovery import sweep
+from jobs.engine.wake import LONGEST_SLEEP, listen_for_wakes, woken
+from jobs.models import Job, Run, Status
+
+SWEEP_TASK = "jobs.tasks.sweep"
+OTHER_TASKS_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Scheduler(DatabaseScheduler):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._sweep_at = self._others_at = 0.0
+        self._backoff = 0.0
+        self._listening = False
+        # Set-up waits for the first tick, where a database that is down ends nothing.
+        super().__init__(*args, **{**kwargs, "lazy": True, "max_interval": OTHER_TASKS_SECONDS})
+
+    def enabled_models_qs(self) -> QuerySet[Any]:
+        return self.Model.objects.enabled().exclude(task=ALARM_TASK).exclude(task=SWEEP_TASK)
+
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        """Sleeps in here, as beat's own sleep cannot be interrupted, and an exception would end beat."""
+        woken.clear()
+        pause = LONGEST_SLEEP
+        try:
+            if not stopping.is_set():
+                pause = self._work()
+        except PASSING_DATABASE_ERRORS as error:
+            logger.warning("Beat is waiting for the database: %s", error)
+        except Exception:
+            logger.exception("Beat's tick failed")
+        finally:
+            release_connection()
+        woken.wait(pause)
+        return 0
+
+    def _work(self) -> float:
+        if not self._listening:
+            self.setup_schedule()
+            listen_for_wakes()
+            self._listening = True
+        now = timezone.now()
+        due = _next_slot()
+        dispatched = dispatch_due(now) if due and due <= now else 0
+        admit()
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + settings.CRONSITE_SWEEP_SECONDS
+            sweep()
+        if time.monotonic() >= self._others_at:
+            self._others_at = time.monotonic() + OTHER_TASKS_SECONDS
+            self._others_at = time.monotonic() + self._tick_others()
+        if dispatched:
+            self._backoff = 0
+            return 0
+        pauses = [LONGEST_SLEEP, self._sweep_at - time.monotonic(), self._others_at - time.monotonic()]
+        if due and due <= now:
+            # Another beat or an edit holds those jobs, or the install is paused.
+            self._backoff = min(self._backoff * 2 or 0.005, LONGEST_SLEEP)
+            pauses.append(self._backoff)
+        moments = (moment for moment in (due, _next_retry(now)) if moment and moment > now)
+        return min(pauses + [(moment - timezone.now()).total_seconds() for moment in moments])
+
+    def _tick_others(self) -> float:
+        pause = super().tick()
+        if self._dirty:
+            self.sync()
+        return min(pause or 0, OTHER_TASKS_SECONDS)
+
+
+def _next_slot() -> datetime | None:
+    return Job.objects.armed().order_by("next_run").values_list("next_run", flat=True).first()
+
+
+def _next_retry(now: datetime) -> datetime | None:
+    retries = Run.objects.filter(status=Status.QUEUED, attempt__gt=1, due_at__gt=now)
+    return retries.order_by("due_at").values_list("due_at", flat=True).first()

@@ -1,0 +1,130 @@
+"""Turns due slots into runs, in the transaction that advances `next_run`."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from channels_delivery.plumbing.bulk import update_rows
+from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS
+from jobs.engine.alerts import Notice, raise_alerts
+from jobs.engine.isolation import failures_of
+from jobs.engine.overlap import apply_overlap
+from jobs.engine.run_rows import RUN_SOURCE_FIELDS, insert_runs, new_run, passed_over
+from jobs.models import Alert, Install, Job, Status, Trigger
+from jobs.models.job import JobQuerySet, jitter_offset
+from jobs.schedule import Timetable
+
+BATCH = 1000
+DEFAULT_CATCH_UP = 3600
+
+_FIELDS = (
+    *Timetable._fields,
+    *RUN_SOURCE_FIELDS,
+    "next_run",
+    "jitter",
+    "catch_up",
+    "overlap",
+    "max_runs",
+    "slots_used",
+)
+
+
+def dispatch_due(now: datetime | None = None) -> int:
+    """Dispatch one batch, and say how many jobs it held. Any number of beats may call this at once."""
+    now, install = now or timezone.now(), Install.objects.get()
+    if install.paused:
+        return 0
+    due = Job.objects.armed().filter(next_run__lte=now).order_by("next_run")
+    try:
+        return _dispatch(due, now, install)
+    except PASSING_DATABASE_ERRORS:
+        raise
+    except Exception:
+        ids = list(due.values_list("id", flat=True)[:BATCH])
+        return len(ids) - len(failures_of(lambda some: _dispatch(due.filter(id__in=some), now, install), ids))
+
+
+def dispatch_before_edit(jobs: Sequence[Job], now: datetime) -> None:
+    """Give a slot that is due its row, before an edit of these locked jobs moves `next_run` past it."""
+    for job in jobs:
+        if job.next_run and job.next_run <= now:
+            _dispatch(Job.objects.filter(id=job.id), now, Install.objects.get())
+            job.refresh_from_db(fields=["next_run", "slots_used", "troubles"])
+
+
+@transaction.atomic
+def _dispatch(due: JobQuerySet, now: datetime, install: Install) -> int:
+    jobs = list(
+        due.select_for_update(skip_locked=True, no_key=True).values_list(*_FIELDS, named=True)[:BATCH]
+    )
+    batch = _Batch(now, install)
+    following = {job.id: batch.take(job) for job in jobs}
+    runs = apply_overlap(batch.slots)
+    insert_runs(batch.closed + runs)
+    queued = {run["job_id"] for run in runs if not run["finished_at"]}
+    progress = []
+    for job in jobs:
+        used = job.slots_used + (job.id in queued)
+        spent = job.max_runs and used >= job.max_runs
+        progress.append({"id": job.id, "slots_used": used, "next_run": None if spent else following[job.id]})
+    update_rows(Job, progress)
+    raise_alerts(batch.notices)
+    return len(jobs)
+
+
+class _Batch:
+    def __init__(self, now: datetime, install: Install) -> None:
+        self.now, self.install = now, install
+        self.slots: list[tuple[str, dict[str, Any]]] = []
+        self.closed: list[dict[str, Any]] = []
+        self.notices: list[Notice] = []
+
+    def take(self, job: Any) -> datetime | None:
+        """Account for all the job's slots up to now, and give its next run."""
+        offset = jitter_offset(job.id, job.jitter)
+        first = job.next_run - offset
+        try:
+            size, latest, following = Timetable(*job[: len(Timetable._fields)]).backlog(
+                first, self.now - offset
+            )
+        except (ValueError, LookupError, OverflowError) as error:
+            self.closed.append(passed_over(_slot(job, first), Status.ERROR, "bad_schedule"))
+            summary = "has a schedule that cannot be read, and will not run until it is set again"
+            self.notices.append(Notice(job.id, Alert.Kind.FAILING, summary, str(error)))
+            return None
+        catches_up = self._is_fresh(job, latest + offset)
+        if catches_up:
+            # A one-shot has no next slot to make up for a skipped one.
+            policy = Job.Overlap.QUEUE if job.at and job.overlap == Job.Overlap.SKIP else job.overlap
+            self.slots.append((policy, _slot(job, latest, due_at=latest + offset)))
+        if missed := size - catches_up:
+            self._miss(job, first, missed, catches_up)
+        return following and following + offset
+
+    def _is_fresh(self, job: Any, due_at: datetime) -> bool:
+        if job.catch_up is None and job.at:
+            return True
+        window = DEFAULT_CATCH_UP if job.catch_up is None else job.catch_up
+        # One sweep late is on time: that is all the stock scheduler promises.
+        return (self.now - due_at).total_seconds() <= max(window, settings.CRONSITE_SWEEP_SECONDS + 1)
+
+    def _miss(self, job: Any, first: datetime, count: int, catches_up: bool) -> None:
+        start, end = self.install.paused_at, self.install.resumed_at or self.now
+        paused = start is not None and start <= job.next_run <= end
+        reason = "paused" if paused else "downtime"
+        self.closed.append(passed_over(_slot(job, first, slots=count), Status.MISSED, reason))
+        hiccup = self.now - job.next_run < timedelta(seconds=settings.CRONSITE_LEASE_SECONDS)
+        if not (catches_up and (paused or hiccup)):
+            slots = "a slot" if count == 1 else f"{count} slots"
+            cause = "paused" if paused else "down"
+            self.notices.append(
+                Notice(job.id, Alert.Kind.MISSED, f"missed {slots} while Cronsite was {cause}")
+            )
+
+
+def _slot(job: Any, slot: datetime, **columns: Any) -> dict[str, Any]:
+    return new_run(job, Trigger.SCHEDULE, slot.isoformat(), slot, **columns)

@@ -1,0 +1,47 @@
+"""How a worker starts and stops."""
+
+import os
+import signal
+from typing import Any
+
+from celery import signals
+from celery.worker import state
+from django.conf import settings
+
+from channels_delivery.plumbing.loop import event_loop, in_database_patiently, stopping
+from jobs.engine.lease import keeper
+from jobs.engine.recovery import republish_all
+
+
+@signals.worker_ready.connect
+def start(**_: Any) -> None:
+    # Celery's own second Ctrl-C tries to kill pool threads, which it cannot.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT):
+        signal.signal(number, _ask_to_stop)
+    keeper.start()
+    loop = event_loop()
+    loop.call_soon_threadsafe(loop.create_task, in_database_patiently(republish_all))
+
+
+@signals.worker_shutdown.connect
+def stop(**_: Any) -> None:
+    keeper.close()
+
+
+def _ask_to_stop(*_: Any) -> None:
+    """The first signal lets runs finish for a while; the next ends them now."""
+    grace = 0 if stopping.is_set() else settings.CRONSITE_SHUTDOWN_SECONDS
+    stopping.set()
+    state.should_stop = os.EX_OK
+    if grace and keeper.lease and keeper.lease.acting:
+        notice = f"Stopping. Runs under way have {grace} s to finish; Ctrl-C again ends them now.\n"
+        os.write(2, notice.encode())
+    loop = event_loop()
+    loop.call_soon_threadsafe(loop.call_later, grace, _end_runs)
+
+
+def _end_runs() -> None:
+    if keeper.lease:
+        keeper.lease.stop_all("shutdown", "The worker was stopped before the run ended.")
+    # A result that the database will not take must not keep the process alive. The sweep closes its run.
+    event_loop().call_later(settings.CRONSITE_DELIVERY_TIMEOUT + 5, os._exit, 1)

@@ -1,0 +1,48 @@
+"""Decides what becomes of a new slot when its job has a run open."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from jobs.engine.run_rows import cancel_runs, drop_unstarted, passed_over
+from jobs.models import ADMITTED, Job, Run, Status
+
+
+class OpenRuns(NamedTuple):
+    """Run ids by job id."""
+
+    admitted: dict[str, int]
+    waiting: dict[str, int]
+    retries: dict[str, int]
+
+
+def open_runs(job_ids: Collection[str]) -> OpenRuns:
+    """The caller holds the jobs' locks, so no run is added or finished meanwhile."""
+    runs, found = Run.objects.filter(job_id__in=job_ids), OpenRuns({}, {}, {})
+    # Queued first: a run that is admitted between the two reads is then seen twice, not missed.
+    queued = list(runs.filter(status=Status.QUEUED).values_list("job_id", "id", "attempt"))
+    found.admitted.update(runs.filter(ADMITTED).values_list("job_id", "id"))
+    for job_id, run_id, attempt in queued:
+        if found.admitted.get(job_id) != run_id:
+            (found.retries if attempt > 1 else found.waiting)[job_id] = run_id
+    return found
+
+
+def apply_overlap(slots: Sequence[tuple[str, dict[str, Any]]]) -> list[dict[str, Any]]:
+    """Take pairs of policy and new run, make room where the policy says so, and give the rows to insert."""
+    if not slots:
+        return []
+    admitted, waiting, retries = open_runs([run["job_id"] for _, run in slots])
+    rows, superseded, replaced = [], [], []
+    for policy, run in slots:
+        job_id = run["job_id"]
+        if policy == Job.Overlap.REPLACE:
+            replaced += [runs[job_id] for runs in (admitted, waiting) if job_id in runs]
+        elif job_id in waiting or (job_id in admitted and policy == Job.Overlap.SKIP):
+            rows.append(passed_over(run, Status.SKIPPED, "overlap"))
+            continue
+        if job_id in retries:
+            superseded.append(retries[job_id])
+        rows.append(run)
+    drop_unstarted(superseded, Status.SKIPPED, "superseded")
+    cancel_runs(replaced, "replaced")
+    return rows

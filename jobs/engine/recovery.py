@@ -1,0 +1,89 @@
+"""The sweep: closes the runs of dead workers, and publishes again what the broker may have lost."""
+
+import time
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from channels_delivery import outbox
+from channels_delivery.plumbing.broker import publish
+from channels_delivery.plumbing.bulk import update_rows
+from jobs.engine.admission import publish_runs
+from jobs.engine.attempt import load_attempts
+from jobs.engine.results import finish
+from jobs.models import ADMITTED, Install, Lease, Run, Status
+
+PULSE_TASK = "jobs.tasks.pulse"
+_BATCH = 500
+
+
+class Contact:
+    """How long this process has reached the database without a gap.
+
+    After an outage every lease looks expired, so none is closed until its worker has had a lease's time
+    to renew it. The wall clock is used because it also sees a laptop's sleep as a gap.
+    """
+
+    def __init__(self) -> None:
+        self._since = self._latest = 0.0
+
+    def note(self) -> None:
+        now = time.time()
+        if now - self._latest > settings.CRONSITE_LEASE_SECONDS / 2:
+            self._since = now
+        self._latest = now
+
+    @property
+    def is_steady(self) -> bool:
+        return self._latest - self._since >= settings.CRONSITE_LEASE_SECONDS
+
+
+contact = Contact()
+
+
+def sweep() -> None:
+    with transaction.atomic():
+        Install.objects.update(beat_seen_at=Now())
+        contact.note()
+        if contact.is_steady:
+            Lease.objects.filter(expires_at__lt=Now()).delete()
+    ownerless = Run.objects.filter(ADMITTED).exclude(owner="").exclude(owner__in=Lease.objects.values("id"))
+    close_as_lost(list(ownerless.values_list("id", flat=True)[:_BATCH]))
+    # With no worker, messages would only pile up. One that starts asks for everything.
+    if workers := Lease.objects.count():
+        _republish(_unclaimed().filter(republish_at__lte=timezone.now()), workers)
+        publish(PULSE_TASK)
+        due = outbox.next_due()
+        if due and due < timezone.now() + timedelta(seconds=settings.CRONSITE_SWEEP_SECONDS):
+            publish(outbox.DELIVER_TASK)
+
+
+def close_as_lost(run_ids: Collection[int]) -> None:
+    if not run_ids:
+        return
+    attempts = load_attempts(run_ids)
+    for attempt in attempts:
+        attempt.end(Status.LOST, "lease_expired", "Its worker stopped answering, so the outcome is unknown.")
+    finish(attempts)
+
+
+def republish_all() -> None:
+    _republish(_unclaimed(), Lease.objects.count())
+
+
+def _unclaimed() -> QuerySet[Run]:
+    return Run.objects.filter(ADMITTED, owner="")
+
+
+def _republish(runs: QuerySet[Run], workers: int) -> None:
+    """A lost message and a slow one look alike, so age alone never makes a run lost."""
+    now, longest = timezone.now(), timedelta(seconds=settings.CRONSITE_LEASE_SECONDS)
+    with transaction.atomic():
+        due = list(runs.select_for_update(skip_locked=True, no_key=True).values_list("id", "due_at"))
+        update_rows(Run, [{"id": run, "republish_at": now + min(now - since, longest)} for run, since in due])
+    publish_runs([run for run, _ in due], workers)

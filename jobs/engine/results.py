@@ -1,0 +1,196 @@
+"""Commits ended attempts: result, session messages, delivery, retry and alerts, in one transaction."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from channels_delivery import outbox
+from channels_delivery.plumbing.bulk import insert_rows, update_rows
+from channels_delivery.plumbing.text import storable
+from channels_delivery.silence import spoken
+from jobs.engine.alerts import Notice, clear_alerts, raise_alerts
+from jobs.engine.attempt import Attempt
+from jobs.engine.delivery_results import result_message
+from jobs.engine.followers import followers_of, queue_followers
+from jobs.engine.isolation import failures_of
+from jobs.engine.removal import hide_jobs
+from jobs.engine.run_rows import RUN_SOURCE_FIELDS, insert_runs, new_run
+from jobs.engine.wake import wake_beat_for
+from jobs.models import Alert, Job, Message, Run, Session, Status, Trigger
+
+logger = logging.getLogger(__name__)
+
+_FAILED = (Status.ERROR, Status.TIMEOUT, Status.LOST)
+_TALLY = ("last_status", "last_success_at", "run_count", "error_count")
+_CURRENT = (*RUN_SOURCE_FIELDS, *_TALLY, "troubles", "enabled", "deleted_at", "next_run")
+_STILL_OURS = "jobs_run.status || '' = 'running' AND jobs_run.owner = given.owner"
+_MOST_ERROR_BYTES = 128 * 1024
+
+
+def finish(attempts: Sequence[Attempt]) -> None:
+    """Safe to repeat. An attempt whose run is no longer its own changes nothing."""
+    for attempt, error in failures_of(_finish, attempts):
+        attempt.output, attempt.transcript, attempt.job_state = "", [], {}
+        attempt.end(Status.ERROR, "unstorable", f"The result could not be stored: {type(error).__name__}.")
+        failures_of(_finish, [attempt])
+
+
+@transaction.atomic
+def _finish(attempts: Sequence[Attempt]) -> None:
+    now, job_ids = timezone.now(), [attempt.job.id for attempt in attempts]
+    follower_ids = followers_of(job_ids)
+    locked = Job.objects.filter(id__in=job_ids + follower_ids).locked()
+    current = {job.id: job for job in locked.values_list(*_CURRENT, named=True)}
+    rows = {attempt.run_id: _run_row(attempt, now) for attempt in attempts}
+    ours = update_rows(Run, list(rows.values()), _STILL_OURS)
+    ended = [attempt for attempt in attempts if attempt.run_id in ours and not attempt.is_rehearsal]
+    succeeded = [attempt for attempt in ended if attempt.status == Status.OK]
+
+    failed = [attempt for attempt in ended if attempt.status in _FAILED]
+    retries = _queue_retries(failed, current, now)
+    update_rows(Job, [_tally(attempt, current[attempt.job.id], retries, now) for attempt in ended])
+    _remember(succeeded, rows, now)
+    to_send = [attempt for attempt in succeeded if rows[attempt.run_id]["delivery_status"] == "pending"]
+    outbox.enqueue([result_message(attempt.job, attempt.run_id, attempt.output) for attempt in to_send])
+
+    notices = (_notice(attempt, current[attempt.job.id], retries.get(attempt.run_id)) for attempt in failed)
+    raise_alerts([notice for notice in notices if notice])
+    clear_alerts([attempt.job.id for attempt in succeeded if current[attempt.job.id].troubles])
+    queue_followers(follower_ids, succeeded, now)
+    hide_jobs([attempt.job.id for attempt in succeeded if _is_spent(attempt, current[attempt.job.id])])
+    for attempt in failed:
+        logger.warning("%s ended as %s: %.200s", attempt, attempt.status, attempt.error)
+
+
+def _run_row(attempt: Attempt, now: datetime) -> dict[str, Any]:
+    job, delivery = attempt.job, ""
+    attempt.output = storable(attempt.output, settings.CRONSITE_MAX_REPLY_BYTES)
+    attempt.error = storable(attempt.error, _MOST_ERROR_BYTES)
+    if attempt.status == Status.OK and (job.deliver_response or job.message):
+        if not spoken(attempt.output):
+            delivery = "silent"
+        elif job.deliver_response and not attempt.is_rehearsal:
+            delivery = "pending"
+    transcript = [
+        {key: storable(text, _MOST_ERROR_BYTES) for key, text in entry.items()}
+        for entry in attempt.transcript
+    ]
+    return {
+        "id": attempt.run_id,
+        "owner": attempt.owner,
+        "revision": job.revision,
+        "status": attempt.status,
+        "reason": attempt.reason,
+        "finished_at": now,
+        "output": attempt.output,
+        "error": attempt.error,
+        "exit_code": attempt.exit_code,
+        "transcript": transcript or None,
+        "input_tokens": attempt.input_tokens,
+        "output_tokens": attempt.output_tokens,
+        "cost_usd": attempt.cost_usd,
+        "delivery_status": delivery,
+    }
+
+
+def _tally(attempt: Attempt, job: Any, retries: dict[int, datetime], now: datetime) -> dict[str, Any]:
+    failed, succeeded = attempt.status in _FAILED, attempt.status == Status.OK
+    return {
+        "id": job.id,
+        "last_run": attempt.started_at,
+        "last_status": "retrying" if attempt.run_id in retries else "error" if failed else attempt.status,
+        "last_error": attempt.error,
+        "last_duration_ms": max((now - attempt.started_at) // timedelta(milliseconds=1), 0),
+        "last_exit_code": attempt.exit_code,
+        "last_success_at": now if succeeded else job.last_success_at,
+        "run_count": job.run_count + (attempt.status != Status.SKIPPED),
+        "error_count": job.error_count + failed,
+    }
+
+
+def _queue_retries(failed: Sequence[Attempt], current: dict[str, Any], now: datetime) -> dict[int, datetime]:
+    """When each failed run's next attempt is due. A newer slot that waits supersedes the retry."""
+    queued = Run.objects.filter(status=Status.QUEUED, job_id__in=[attempt.job.id for attempt in failed])
+    waiting, due, rows = set(queued.values_list("job_id", flat=True) if failed else ()), {}, []
+    for attempt in failed:
+        job, delay = current[attempt.job.id], _retry_delay(attempt)
+        wanted = (job.enabled or attempt.is_by_hand) and not job.deleted_at
+        if delay is not None and wanted and job.id not in waiting:
+            due[attempt.run_id] = due_at = now + timedelta(seconds=delay)
+            again = {"attempt": attempt.number + 1, "due_at": due_at, "input": attempt.input}
+            rows.append(new_run(job, attempt.trigger, attempt.trigger_key, attempt.scheduled_for, **again))
+    if insert_runs(rows):
+        wake_beat_for(min(due.values()))
+    return due
+
+
+def _retry_delay(attempt: Attempt) -> int | None:
+    job = attempt.job
+    if attempt.final:
+        return None
+    if attempt.number <= job.max_retries:
+        return job.retry_delay
+    if attempt.status == Status.LOST and attempt.number == job.max_retries + 1:
+        harmless = not job.runs_commands and (job.text or job.agent.is_harmless)
+        return 0 if harmless else None
+    return None
+
+
+def _notice(attempt: Attempt, job: Any, retry_at: datetime | None) -> Notice | None:
+    if attempt.status == Status.LOST:
+        return Notice(job.id, Alert.Kind.LOST, "lost its worker in mid-run", attempt.error, attempt.run_id)
+    # A job whose retries are always overtaken by its next slot would otherwise never raise an alert.
+    overtaken = job.last_status == "retrying" and attempt.number == 1
+    if retry_at and not overtaken and not (job.next_run and job.next_run <= retry_at):
+        return None
+    return Notice(job.id, Alert.Kind.FAILING, "is failing", _failure_report(attempt), attempt.run_id)
+
+
+def _failure_report(attempt: Attempt) -> str:
+    if not attempt.job.shell:
+        return attempt.error[-4000:]
+    report = f"Command: {attempt.job.shell[:1000]}\n{attempt.error[-4000:]}"
+    return f"{report}\nOutput:\n{attempt.output[-2000:]}" if attempt.output else report
+
+
+def _remember(succeeded: Sequence[Attempt], rows: dict[int, dict[str, Any]], now: datetime) -> None:
+    talks = [attempt for attempt in succeeded if attempt.prompt]
+    sessions = {attempt.job.session_name: attempt.job.agent_id for attempt in talks}
+    insert_rows(
+        Session,
+        [{"name": name, "agent_id": agent_id} for name, agent_id in sorted(sessions.items())],
+        "ON CONFLICT DO NOTHING",
+    )
+    messages = [
+        {
+            "session_id": attempt.job.session_name,
+            "job_id": attempt.job.id,
+            "role": role,
+            "content": storable(content, settings.CRONSITE_MAX_REPLY_BYTES + 100),
+            "quiet": rows[attempt.run_id]["delivery_status"] == "silent",
+            "created_at": moment,
+        }
+        for attempt in talks
+        for role, content, moment in (
+            (Message.Role.USER, attempt.prompt, attempt.started_at),
+            (Message.Role.ASSISTANT, attempt.output, now),
+        )
+    ]
+    insert_rows(Message, messages)
+    for attempt in succeeded:
+        if attempt.job_state:
+            Job.objects.filter(id=attempt.job.id).update(**attempt.job_state)
+
+
+def _is_spent(attempt: Attempt, job: Any) -> bool:
+    """A job that was edited while it ran is kept, unless it has no run left."""
+    if not attempt.job.delete_on_success or attempt.trigger == Trigger.MANUAL or job.deleted_at:
+        return False
+    if job.revision == attempt.job.revision:
+        return True
+    return not job.next_run and Job.objects.filter(id=job.id, delete_on_success=True, enabled=True).exists()

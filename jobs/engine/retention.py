@@ -1,0 +1,68 @@
+"""Removes old history in small transactions, so that runs never wait long behind it."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from channels_delivery.models import Delivery
+from channels_delivery.plumbing.loop import stopping
+from jobs.engine.alarms import remove_spent_clocks
+from jobs.models import Alert, Denial, IdempotencyKey, Job, Message, Revision, Run, Session
+
+BATCH = 500
+
+
+def prune(now: datetime | None = None) -> None:
+    now, kept = now or timezone.now(), settings.CRONSITE_KEEP_RUNS
+    cutoff = now - timedelta(days=settings.CRONSITE_KEEP_DAYS)
+    _prune_history(Run.objects.exclude(delivery_status="pending"), "finished_at", cutoff, kept)
+    _prune_history(Message.objects.all(), "created_at", cutoff, 2 * kept)
+    _prune_history(Revision.objects.filter(number__lt=F("job__revision")), "created_at", cutoff, kept)
+    _delete(Delivery.objects.filter(finished_at__lt=cutoff))
+    _delete(Alert.objects.filter(created_at__lt=cutoff))
+    _delete(Denial.objects.filter(created_at__lt=cutoff))
+    _delete(IdempotencyKey.objects.filter(orphaned_at__lt=cutoff))
+    _prune_deleted_jobs(cutoff, now)
+    remove_spent_clocks(cutoff)
+
+
+def _prune_history(rows: QuerySet[Any], time_field: str, cutoff: datetime, kept: int) -> None:
+    """Rows older than the cutoff go, except for the latest `kept` of each job that still exists."""
+    model, old = rows.model, rows.filter(**{f"{time_field}__lt": cutoff}).order_by(time_field, "id")
+    newest = model.objects.filter(job=OuterRef("id")).order_by("-id").values("id")
+    position = Q()
+    while not stopping.is_set() and (
+        batch := list(old.filter(position).values_list("id", "job", time_field)[:BATCH])
+    ):
+        jobs = Job.objects.live().filter(id__in={job for _, job, _ in batch})
+        floors = dict(jobs.values_list("id", Subquery(newest[kept - 1 : kept])))
+        with transaction.atomic():
+            ids = [row for row, job, _ in batch if job not in floors or row < (floors[job] or 0)]
+            model.objects.filter(id__in=ids).delete()
+        last_id, _, last_time = batch[-1]
+        position = Q(**{f"{time_field}__gte": last_time}) & ~Q(**{time_field: last_time, "id__lte": last_id})
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    while not stopping.is_set() and (keys := list(rows.values_list("pk", flat=True)[:BATCH])):
+        with transaction.atomic():
+            rows.filter(pk__in=keys).delete()
+
+
+def _prune_deleted_jobs(cutoff: datetime, now: datetime) -> None:
+    gone = Job.objects.filter(
+        ~Exists(Run.objects.filter(job=OuterRef("id"))),
+        ~Exists(Job.objects.filter(after=OuterRef("id"))),
+        deleted_at__lt=cutoff,
+    )
+    while not stopping.is_set():
+        with transaction.atomic():
+            if not (ids := list(gone.locked().values_list("id", flat=True)[:BATCH])):
+                return
+            IdempotencyKey.objects.filter(job_id__in=ids).update(orphaned_at=now)
+            Session.objects.filter(name__in=[f"cron:{job_id}" for job_id in ids]).delete()
+            Job.objects.filter(id__in=ids).delete()

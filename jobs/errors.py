@@ -1,0 +1,60 @@
+"""What services raise. Each way in turns these into its own form."""
+
+from typing import Any
+
+from jobs.models import Denial
+
+
+class ServiceError(Exception):
+    status = 400
+
+    def __init__(self, code: str, message: str, **extra: Any) -> None:
+        super().__init__(message)
+        self.code, self.message, self.extra = code, message, extra
+
+
+class InvalidInputError(ServiceError):
+    """`problems` holds a message for each field at fault."""
+
+    status = 422
+
+    def __init__(self, problems: dict[str, str], code: str = "INVALID_INPUT") -> None:
+        super().__init__(code, " ".join(f"{field}: {message}" for field, message in problems.items()))
+        self.problems = problems
+
+
+class InvalidScheduleError(InvalidInputError):
+    status = 400
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__({field: message}, "INVALID_SCHEDULE")
+
+
+class NotFoundError(ServiceError):
+    status = 404
+
+
+class ConflictError(ServiceError):
+    status = 409
+
+
+class ForbiddenError(ServiceError):
+    status = 403
+
+
+class PermissionDeniedError(ForbiddenError):
+    """A caller who may not see the subject is not told which right it lacks."""
+
+    def __init__(self, caller: str, capability: str, subject: str = "", *, disclose: bool = True) -> None:
+        super().__init__(
+            "PERMISSION_DENIED", f"This needs the right {capability}." if disclose else "Not allowed."
+        )
+        self._denial = Denial(caller=caller, capability=capability, subject=subject[:200])
+        self._disclose = disclose
+
+    def record(self) -> None:
+        """Call this once the refused write has been rolled back."""
+        if self._denial.pk is None:
+            self._denial.save()
+            if self._disclose:
+                self.extra.update(required_capability=self._denial.capability, denial_id=self._denial.pk)

@@ -1,0 +1,27 @@
+from jobs.models.agent import DEFAULT_AGENT, Agent, Denial
+from jobs.models.alert import Alert
+from jobs.models.install import Install, Lease
+from jobs.models.job import HEARTBEAT_JOB, Job
+from jobs.models.job_records import IdempotencyKey, JobTag, Revision
+from jobs.models.run import ADMITTED, Run, Status, Trigger
+from jobs.models.session import Message, Session
+
+__all__ = [
+    "ADMITTED",
+    "DEFAULT_AGENT",
+    "HEARTBEAT_JOB",
+    "Agent",
+    "Alert",
+    "Denial",
+    "IdempotencyKey",
+    "Install",
+    "Job",
+    "JobTag",
+    "Lease",
+    "Message",
+    "Revision",
+    "Run",
+    "Session",
+    "Status",
+    "Trigger",
+]

@@ -1,0 +1,54 @@
+"""Rows that are written beside a job."""
+
+from django.db import models
+from django.utils import timezone
+
+from jobs.models.job import Job
+
+
+class JobTag(models.Model):
+    """An index over `Job.tags`, which neither database can search quickly."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="tag_rows")
+    tag = models.CharField(max_length=100)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tag", "job"], name="job_tag")]
+
+    def __str__(self) -> str:
+        return self.tag
+
+
+class Revision(models.Model):
+    """A job's definition after one change, and who made it."""
+
+    class Change(models.TextChoices):
+        CREATED = "created"
+        EDITED = "edited"
+        DELETED = "deleted"
+        RESTORED = "restored"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    change = models.CharField(max_length=10, choices=Change)
+    author = models.CharField(max_length=200)
+    definition = models.JSONField(help_text="The fields that differ from their defaults.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "number"], name="revision_number")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+
+class IdempotencyKey(models.Model):
+    """Remembers a creation. It names the job by id alone, so that it outlives the job."""
+
+    digest = models.CharField(primary_key=True, max_length=64, help_text="Of the owner and the key.")
+    fingerprint = models.CharField(max_length=64)
+    job_id = models.CharField(max_length=64, db_index=True)
+    orphaned_at = models.DateTimeField(null=True, blank=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest

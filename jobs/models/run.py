@@ -1,0 +1,90 @@
+from django.db import models
+from django.db.models import Q
+
+from jobs.models.job import Job
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    DISPATCHED = "dispatched"
+    RUNNING = "running"
+    OK = "ok"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CANCELLED = "cancelled"
+    LOST = "lost"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+
+
+class Trigger(models.TextChoices):
+    SCHEDULE = "schedule"
+    MANUAL = "manual"
+    AFTER = "after"
+    ALERT = "alert"
+    REHEARSAL = "rehearsal"
+
+
+# An OR and not an IN, because SQLite then matches it to the partial indexes even with bound values.
+ADMITTED = Q(status="dispatched") | Q(status="running")
+_QUEUED = Q(status="queued")
+_FINISHED = Q(finished_at__isnull=False)
+
+
+class Run(models.Model):
+    """One attempt at one slot, or the record of slots that did not run."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="runs", db_index=False)
+    agent_id = models.CharField(max_length=64)
+    revision = models.PositiveIntegerField(default=1)
+    trigger = models.CharField(max_length=10, choices=Trigger)
+    trigger_key = models.CharField(max_length=64, help_text="The UTC slot, a request id or the parent run.")
+    attempt = models.PositiveSmallIntegerField(default=1)
+    slots = models.PositiveIntegerField(default=1, help_text="More than one for a stretch of missed slots.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    reason = models.CharField(max_length=30, blank=True)
+
+    scheduled_for = models.DateTimeField()
+    due_at = models.DateTimeField(help_text="The slot with its jitter, or the time of a retry.")
+    shared_session = models.CharField(max_length=200, null=True, blank=True)
+    republish_at = models.DateTimeField(null=True, blank=True)
+    owner = models.CharField(max_length=32, blank=True, help_text="The lease it runs under.")
+    cancel_reason = models.CharField(max_length=30, blank=True, help_text="Set to ask its worker to stop.")
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    input = models.TextField(blank=True, help_text="The output of the run that this one follows.")
+    output = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    exit_code = models.IntegerField(null=True, blank=True)
+    transcript = models.JSONField(null=True, blank=True)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    cost_usd = models.FloatField(null=True, blank=True)
+    delivery_status = models.CharField(max_length=10, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["job", "id"], name="run_of_job"),
+            models.Index(fields=["agent_id", "due_at", "id"], condition=_QUEUED, name="run_waiting"),
+            models.Index(fields=["due_at"], condition=_QUEUED & Q(attempt__gt=1), name="run_retry"),
+            models.Index(fields=["status", "id"], condition=_FINISHED, name="run_outcome"),
+            models.Index(fields=["finished_at"], condition=_FINISHED, name="run_finished"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["job", "trigger", "trigger_key", "attempt"], name="run_once"),
+            models.UniqueConstraint(fields=["job"], condition=ADMITTED, name="one_admitted_run"),
+            models.UniqueConstraint(fields=["job"], condition=_QUEUED, name="one_queued_run"),
+            models.UniqueConstraint(
+                fields=["shared_session"],
+                condition=ADMITTED & Q(shared_session__isnull=False),
+                name="one_run_in_a_session",
+            ),
+            models.CheckConstraint(
+                condition=((ADMITTED | _QUEUED) & ~_FINISHED) | (~(ADMITTED | _QUEUED) & _FINISHED),
+                name="run_ends_with_a_time",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.id}"

@@ -1,0 +1,112 @@
+"""Checks the shape of what a caller sent, field by field."""
+
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from jobs.errors import InvalidInputError
+from jobs.schedule import ScheduleError, parse_duration
+
+
+@extend_schema_field({"type": ["integer", "string"], "examples": [90, "2h30m"]})
+class DurationField(serializers.Field):
+    def __init__(self, least: int = 0, **options: Any) -> None:
+        super().__init__(**options)
+        self.least = least
+
+    def to_internal_value(self, data: Any) -> int:
+        try:
+            seconds = parse_duration(data)
+        except ScheduleError as error:
+            raise ValidationError(str(error)) from None
+        if seconds < self.least:
+            raise ValidationError(f"The least is {self.least}s.")
+        return seconds
+
+
+@extend_schema_field({"type": ["string", "integer"]})
+class ChatIdField(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=255, allow_blank=True, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        if isinstance(data, float):
+            raise ValidationError(
+                "A number with a point or an exponent has lost digits. Send it as a string."
+            )
+        return super().to_internal_value(data)
+
+
+class WordField(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> str:
+        word = str(data).strip().lower()
+        if word not in self.choices:
+            raise ValidationError(f"Use one of: {', '.join(self.choices)}.")
+        return word
+
+
+class BudgetField(serializers.Serializer):
+    tokens_per_day = serializers.IntegerField(min_value=0, max_value=10**15, required=False, allow_null=True)
+    tokens_per_month = serializers.IntegerField(
+        min_value=0, max_value=10**15, required=False, allow_null=True
+    )
+    usd_per_day = serializers.FloatField(min_value=0, max_value=10**9, required=False, allow_null=True)
+    usd_per_month = serializers.FloatField(min_value=0, max_value=10**9, required=False, allow_null=True)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        try:
+            caps = checked(BudgetField, data)
+        except InvalidInputError as error:
+            raise ValidationError(error.message) from None
+        return {name: cap for name, cap in caps.items() if cap is not None}
+
+
+@cache
+def _fields(shape: type[serializers.Serializer]) -> dict[str, Any]:
+    return dict(shape().fields)
+
+
+@cache
+def _required(shape: type[serializers.Serializer]) -> list[str]:
+    return [name for name, field in _fields(shape).items() if field.required]
+
+
+def as_object(data: Any) -> Mapping[str, Any]:
+    if not isinstance(data, Mapping):
+        raise InvalidInputError({"body": "Expected an object of fields."})
+    return data
+
+
+def checked(
+    shape: type[serializers.Serializer], data: Any, *, ignoring: Collection[str] = (), partial: bool = False
+) -> dict[str, Any]:
+    """The cleaned values of the fields that were sent. Only those are visited, which keeps batches quick."""
+    fields, values, problems = _fields(shape), {}, {}
+    for name, value in as_object(data).items():
+        if name in fields:
+            try:
+                values[name] = fields[name].run_validation(value)
+            except ValidationError as error:
+                problems[name] = _flattened(error.detail)
+        elif name not in ignoring and len(problems) < 20:
+            shown = ascii(name)[1:-1][:60] if not str(name).isprintable() else str(name)[:60]
+            near = get_close_matches(shown.lower(), fields, 1, 0.5)
+            problems[shown] = "Unknown field. " + (
+                f"Did you mean {near[0]}?" if near else f"Known: {', '.join(fields)}."
+            )
+    if not partial:
+        problems.update({name: "This field is required." for name in _required(shape) if name not in data})
+    if problems:
+        raise InvalidInputError(problems)
+    return values
+
+
+def _flattened(detail: Any) -> str:
+    if isinstance(detail, dict):
+        return " ".join(f"[{key}] {_flattened(value)}" for key, value in list(detail.items())[:5])
+    return " ".join(map(_flattened, detail)) if isinstance(detail, list) else str(detail)

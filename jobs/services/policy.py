@@ -1,0 +1,83 @@
+"""Who may do what. Every way in builds a Caller, and every service asks it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.db import transaction
+from django.db.models import Q
+
+from jobs.errors import PermissionDeniedError
+from jobs.models import DEFAULT_AGENT, Agent, Run
+
+SUPERADMIN = "superadmin"
+SHELL = "shell"
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    agent_id: str | None = None
+    grants: frozenset[str] = frozenset()
+    run: Run | None = None
+    """The run that the call comes from, if it does."""
+
+    @classmethod
+    def for_agent(cls, agent: Agent, run: Run | None = None) -> Self:
+        name = f"agent:{agent.id}" + (f" (run {run.id})" if run else "")
+        return cls(name, agent.id, frozenset(agent.grants), run)
+
+    @classmethod
+    def for_user(cls, user: Any) -> Self | None:
+        if user.is_superuser:
+            return cls(user.get_username(), grants=frozenset({SUPERADMIN}))
+        agent = Agent.objects.filter(user=user).first()
+        return cls.for_agent(agent) if agent else None
+
+    @property
+    def is_superadmin(self) -> bool:
+        return SUPERADMIN in self.grants
+
+    @property
+    def own_agent(self) -> str:
+        return self.agent_id or DEFAULT_AGENT
+
+    def has_all(self, verb: str) -> bool:
+        return self.is_superadmin or f"{verb}:*" in self.grants
+
+    def can(self, verb: str, agent_id: str) -> bool:
+        """`verb` is view or modify. Neither implies the other."""
+        return agent_id == self.agent_id or self.has_all(verb) or f"{verb}:{agent_id}" in self.grants
+
+    def scope(self, verb: str, field: str = "agent_id") -> Q:
+        """The rows, by the agent in `field`, that this caller may view or modify."""
+        if self.has_all(verb):
+            return Q()
+        granted = [grant.partition(":")[2] for grant in self.grants if grant.startswith(f"{verb}:")]
+        return Q(**{f"{field}__in": [self.agent_id, *granted]})
+
+    def require(self, verb: str, agent_id: str, subject: str = "", *, named: bool = False) -> None:
+        """`named` means that the caller itself named the agent, so the refusal gives nothing away."""
+        if not self.can(verb, agent_id):
+            disclose = named or self.can("view", agent_id)
+            raise PermissionDeniedError(self.name, f"{verb}:agent:{agent_id}", subject, disclose=disclose)
+
+    def require_right(self, right: str, subject: str = "") -> None:
+        if not self.is_superadmin and right not in self.grants:
+            raise PermissionDeniedError(self.name, right, subject)
+
+
+OPERATOR = Caller("operator", grants=frozenset({SUPERADMIN}))
+"""Whoever runs code on the server itself."""
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A service's transaction. A refusal is recorded after the rollback, so that the record stays."""
+    try:
+        with transaction.atomic():
+            yield
+    except PermissionDeniedError as denial:
+        denial.record()
+        raise

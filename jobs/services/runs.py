@@ -1,0 +1,95 @@
+import uuid
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from channels_delivery import outbox
+from channels_delivery.models import Delivery
+from channels_delivery.silence import spoken
+from jobs.engine.admission import admit_on_commit
+from jobs.engine.delivery_results import result_message, run_source
+from jobs.engine.overlap import open_runs
+from jobs.engine.run_rows import cancel_runs, drop_unstarted, insert_runs, new_run
+from jobs.errors import ConflictError, NotFoundError
+from jobs.models import ADMITTED, Install, Job, Run, Status, Trigger
+from jobs.services.job_lookup import job_lock
+from jobs.services.policy import Caller, writing
+
+
+def runs_visible(caller: Caller) -> QuerySet[Run]:
+    return Run.objects.filter(caller.scope("view", "job__agent_id"))
+
+
+def run_list(caller: Caller, status: str = "", job_id: str = "") -> QuerySet[Run]:
+    runs = runs_visible(caller).order_by("-id")
+    if job_id:
+        runs = runs.filter(job_id=job_id)
+    # The second condition adds nothing, except that it lets a partial index serve.
+    if status in (Status.DISPATCHED, Status.RUNNING):
+        return runs.filter(ADMITTED, status=status)
+    return runs.filter(status=status, finished_at__isnull=status == Status.QUEUED) if status else runs
+
+
+def run_get(caller: Caller, run_id: int) -> Run:
+    if run := runs_visible(caller).select_related("job").filter(id=run_id).first():
+        return run
+    raise _not_found(run_id)
+
+
+def run_deliveries(run: Run) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(source=run_source(run.id)).order_by("id")
+
+
+def run_start(caller: Caller, job_id: str, trigger: str = Trigger.MANUAL) -> int:
+    """Queue a run outside the schedule. It takes the place of a retry that is waiting."""
+    with writing():
+        job = job_lock(caller, job_id)
+        if Install.objects.get().paused:
+            raise ConflictError("PAUSED", "Cronsite is paused. Run `cronsite resume` first.")
+        admitted, waiting, retries = open_runs([job.id])
+        if busy := admitted or waiting or (trigger == Trigger.REHEARSAL and retries):
+            raise ConflictError("JOB_BUSY", f"The job is busy with run {busy[job.id]}.", run_id=busy[job.id])
+        drop_unstarted(retries.values(), Status.SKIPPED, "superseded")
+        [run_id] = insert_runs([new_run(job, trigger, uuid.uuid4().hex, timezone.now())])
+        admit_on_commit()
+    return run_id
+
+
+def run_cancel(caller: Caller, run_id: int) -> Run:
+    with writing():
+        run = _lock(caller, run_id)
+        if run.finished_at:
+            raise ConflictError("RUN_FINISHED", f"Run {run.id} has already ended, as {run.status}.")
+        cancel_runs([run.id], "requested")
+        admit_on_commit()
+        run.refresh_from_db()
+    return run
+
+
+def run_resend(caller: Caller, run_id: int) -> Run:
+    """Send the stored result to the job's chat as it is now, without running the job again."""
+    with writing():
+        run = _lock(caller, run_id)
+        if run.status != Status.OK or run.trigger == Trigger.REHEARSAL or not spoken(run.output):
+            raise ConflictError("NOTHING_TO_SEND", f"Run {run.id} has no result to send.")
+        if run.delivery_status == Delivery.Status.PENDING:
+            raise ConflictError("DELIVERY_PENDING", f"The result of run {run.id} is still being sent.")
+        if not run.job.target:
+            raise ConflictError("NO_TARGET", "The job has no chat to send to.")
+        outbox.enqueue([result_message(run.job, run.id, run.output)])
+        run.delivery_status = Delivery.Status.PENDING
+        run.save(update_fields=["delivery_status"])
+    return run
+
+
+def _lock(caller: Caller, run_id: int) -> Run:
+    job = Job.objects.filter(runs__id=run_id).locked().first()
+    # Run ids can be guessed, so a refusal would tell a stranger which ones exist.
+    if job is None or not (caller.can("view", job.agent_id) or caller.can("modify", job.agent_id)):
+        raise _not_found(run_id)
+    caller.require("modify", job.agent_id, f"run {run_id}")
+    return job.runs.get(id=run_id)
+
+
+def _not_found(run_id: int) -> NotFoundError:
+    return NotFoundError("RUN_NOT_FOUND", f"There is no run {run_id}.")

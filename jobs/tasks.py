@@ -1,0 +1,49 @@
+"""Celery's entry points. A message carries ids at most; the database holds the rest."""
+
+from typing import Any
+
+from celery import shared_task
+from kombu.exceptions import OperationalError as BrokerError
+
+from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS, run_on_loop
+from jobs.engine import lifecycle, recovery, retention  # noqa: F401 - lifecycle connects the worker's signals
+from jobs.engine.admission import admit
+from jobs.engine.dispatch import dispatch_due
+from jobs.engine.health import answer_pulse
+from jobs.engine.worker import execute_batch
+
+# Repeating a task repeats no action: a run that was claimed cannot be claimed again.
+_RETRYING: dict[str, Any] = {
+    "autoretry_for": (*PASSING_DATABASE_ERRORS, BrokerError),
+    "retry_backoff": True,
+    "max_retries": 3,
+}
+
+
+@shared_task(**_RETRYING)
+def execute(run_ids: list[int]) -> None:
+    run_on_loop(execute_batch(run_ids))
+
+
+@shared_task(**_RETRYING)
+def dispatch() -> None:
+    """What a job's alarm rings under the stock scheduler."""
+    while dispatch_due():
+        admit()
+
+
+@shared_task(**_RETRYING)
+def sweep() -> None:
+    recovery.sweep()
+    dispatch.run()
+    admit()
+
+
+@shared_task(**_RETRYING)
+def pulse() -> None:
+    run_on_loop(answer_pulse())
+
+
+@shared_task(**_RETRYING)
+def prune() -> None:
+    retention.prune()
