@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from channels_delivery.target import Target
 from cronsite import environment as env
+from cronsite.admin_settings import *  # noqa: F403
 from cronsite.home import DEFAULT_URL, home, read_private
 
 CRONSITE_HOME = home()
@@ -25,6 +26,8 @@ CRONSITE_DELIVERY_TRIES = env.count("CRONSITE_DELIVERY_TRIES", 10)
 CRONSITE_HISTORY_TOKENS = env.count("CRONSITE_HISTORY_TOKENS", 8000, least=0)
 CRONSITE_MAX_REQUESTS = env.count("CRONSITE_MAX_REQUESTS", 25)
 CRONSITE_MAX_OUTPUT_TOKENS = env.count("CRONSITE_MAX_OUTPUT_TOKENS", 8192)
+CRONSITE_JOB_TOKENS_PER_DAY = env.count("CRONSITE_JOB_TOKENS_PER_DAY", 5_000_000)
+CRONSITE_MAX_NOTEPAD_CHARS = env.count("CRONSITE_MAX_NOTEPAD_CHARS", 8000)
 CRONSITE_MAX_REPLY_BYTES = env.count("CRONSITE_MAX_REPLY_BYTES", 1024 * 1024)
 CRONSITE_MAX_STREAM_BYTES = env.count("CRONSITE_MAX_STREAM_BYTES", 64 * 1024)
 CRONSITE_MAX_PROMPT_CHARS = env.count("CRONSITE_MAX_PROMPT_CHARS", 100_000)
@@ -55,6 +58,8 @@ LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 
 INSTALLED_APPS = [
     "cronsite.apps.CronsiteConfig",
+    "unfold",
+    "unfold.contrib.filters",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -64,6 +69,7 @@ INSTALLED_APPS = [
     "django_celery_beat",
     "rest_framework",
     "knox",
+    "axes",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "channels_delivery",
@@ -79,6 +85,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "cronsite.urls"
 TEMPLATES = [
@@ -132,6 +139,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SERVE_AUTHENTICATION": [],
     "SERVE_INCLUDE_SCHEMA": False,
+    "PREPROCESSING_HOOKS": ["jobs.api.base.without_trailing_slashes"],
     "SCHEMA_PATH_PREFIX": "/api/cron",
 }
 

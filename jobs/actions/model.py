@@ -11,7 +11,7 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import infer_provider_class
 
-from channels_delivery.plumbing.http import http_client
+from channels_delivery.plumbing.http import ResponseTooLargeError, http_client
 from jobs.actions.endpoint import Endpoint
 from jobs.engine.attempt import ActionError, Attempt
 from jobs.models import Message
@@ -60,7 +60,7 @@ async def converse(
             usage_limits=ai.UsageLimits(request_limit=settings.CRONSITE_MAX_REQUESTS),
             output_type=[str, type(None)],
         )
-    except ai.AgentRunError as error:
+    except (ai.AgentRunError, ResponseTooLargeError) as error:
         raise _failure(endpoint, error) from None
     return result.output or ""
 
@@ -69,7 +69,7 @@ async def try_endpoint(endpoint: Endpoint) -> str:
     try:
         async with asyncio.timeout(60):
             result = await _agent.run("Say OK.", model=_model(endpoint), model_settings={"max_tokens": 1024})
-    except ai.AgentRunError as error:
+    except (ai.AgentRunError, ResponseTooLargeError) as error:
         raise _failure(endpoint, error) from None
     except TimeoutError:
         raise ActionError(f"The model {endpoint.model} did not answer within a minute.") from None
@@ -106,10 +106,8 @@ def _is_passing(error: Exception) -> bool:
     return isinstance(error, ai.ModelConnectionError)
 
 
-def _failure(endpoint: Endpoint, error: ai.AgentRunError) -> ActionError:
-    cause = (
-        f"HTTP {error.status_code}: {error.body}" if isinstance(error, ai.ModelHTTPError) else error.message
-    )
+def _failure(endpoint: Endpoint, error: Exception) -> ActionError:
+    cause = f"HTTP {error.status_code}: {error.body}" if isinstance(error, ai.ModelHTTPError) else str(error)
     key = getattr(_model(endpoint), "client").api_key  # noqa: B009 - only some models declare a client
     if isinstance(key, str) and len(key) > 8:
         cause = cause.replace(key, "[key]")

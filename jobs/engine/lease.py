@@ -1,6 +1,7 @@
 """This worker's lease: renewed by a thread of its own, and ended by the worker's own clock if it is not."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import socket
@@ -11,7 +12,7 @@ from collections import Counter
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models.functions import Now
 
 from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS, event_loop, release_connection
@@ -100,7 +101,9 @@ class LeaseKeeper:
             finally:
                 release_connection()
         if self.lease and not self.lease.claims:
-            Lease.objects.filter(id=self.lease.id).delete()
+            with contextlib.suppress(*PASSING_DATABASE_ERRORS):
+                Lease.objects.filter(id=self.lease.id).delete()
+        connection.close()
 
     def _renew(self) -> None:
         seconds, lease = settings.CRONSITE_LEASE_SECONDS, self.lease

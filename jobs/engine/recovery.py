@@ -1,7 +1,7 @@
 """The sweep: closes the runs of dead workers, and publishes again what the broker may have lost."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from django.conf import settings
@@ -29,11 +29,12 @@ class Contact:
     to renew it. The wall clock is used because it also sees a laptop's sleep as a gap.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
         self._since = self._latest = 0.0
 
     def note(self) -> None:
-        now = time.time()
+        now = self._clock()
         if now - self._latest > settings.CRONSITE_LEASE_SECONDS / 2:
             self._since = now
         self._latest = now

@@ -1,0 +1,72 @@
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import connection
+
+from channels_delivery.plumbing.loop import run_on_loop
+from jobs.engine.admission import admit
+from jobs.engine.dispatch import dispatch_due
+from jobs.engine.worker import execute_batch
+from jobs.models import ADMITTED, Run
+from jobs.services.agents import agent_create
+from jobs.services.policy import OPERATOR
+
+
+def due_together(engine, count, **fields):
+    return max(engine.add(schedule="0 0 1 1 *", **fields).next_run for _ in range(count))
+
+
+def admitted():
+    return Counter(Run.objects.filter(ADMITTED).values_list("agent_id", flat=True))
+
+
+def test_racing_beats_make_one_run_a_slot_and_keep_the_limit(engine, settings):
+    settings.CRONSITE_MAX_CONCURRENT = 7
+    now = due_together(engine, 100)
+
+    def beat(_):
+        dispatch_due(now)
+        admit(now)
+        connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(beat, range(8)))
+    assert (Run.objects.count(), admitted().total()) == (100, 7)
+    engine.work(now)
+    assert Run.objects.filter(status="ok").count() == 100
+
+
+def test_agents_share_the_room_within_their_own_limits(engine, settings):
+    settings.CRONSITE_MAX_CONCURRENT = 10
+    agent_create(OPERATOR, {"id": "capped", "max_concurrent": 2})
+    agent_create(OPERATOR, {"id": "small"})
+    due_together(engine, 20)
+    due_together(engine, 20, agent="capped")
+    engine.dispatch(due_together(engine, 1, agent="small"))
+    assert admitted() == {"default": 7, "capped": 2, "small": 1}
+
+
+def test_with_one_place_agents_take_turns(engine, settings):
+    settings.CRONSITE_MAX_CONCURRENT = 1
+    agent_create(OPERATOR, {"id": "other"})
+    due_together(engine, 3)
+    engine.dispatch(now := due_together(engine, 3, agent="other"))
+    engine.work(now)
+    assert [run.agent_id for run in Run.objects.order_by("started_at")] == ["default", "other"] * 3
+
+
+def test_runs_that_share_a_session_take_turns_and_hold_up_no_other(engine):
+    due_together(engine, 40, session="main")
+    engine.dispatch(now := due_together(engine, 2))
+    assert admitted().total() == 3
+    engine.work(now)
+    assert Run.objects.filter(status="ok").count() == 42
+
+
+def test_a_repeated_message_starts_nothing_twice(engine, tmp_path):
+    job = engine.add(shell=f"echo started >> {tmp_path}/log")
+    engine.dispatch(job.next_run)
+    ids = [job.runs.get().id]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: run_on_loop(execute_batch(ids)), range(6)))
+    assert (tmp_path / "log").read_text() == "started\n"
