@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint up requirements test-model
+.PHONY: run test lint up requirements test-model chaos bench
 
 run: $(VENV)/runtime
 	@exec $(BIN)/cronsite serve $(ARGS)
@@ -20,6 +20,13 @@ up:
 	@$(PYTHON) deploy/write_env.py .env
 	docker compose up --build --detach --wait
 	@$(PYTHON) deploy/write_env.py .env --welcome
+
+chaos: $(VENV)/dev
+	$(BIN)/pytest -m chaos -s tests/chaos $(ARGS)
+
+PEERS_VENV ?= .venv-peers
+bench: $(VENV)/dev $(PEERS_VENV)/ready
+	$(BIN)/python -m benchmarks --peers $(PEERS_VENV) $(ARGS)
 
 MODEL_VENV ?= .venv-model
 test-model: $(VENV)/dev $(MODEL_VENV)/bin/transformers
@@ -41,6 +48,11 @@ $(VENV)/runtime: requirements.txt pyproject.toml | $(BIN)/python
 
 $(VENV)/dev: requirements-dev.txt $(VENV)/runtime
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	@touch $@
+
+$(PEERS_VENV)/ready: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS_VENV)
+	$(PEERS_VENV)/bin/pip install --quiet -r $<
 	@touch $@
 
 $(MODEL_VENV)/bin/transformers:

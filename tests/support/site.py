@@ -16,13 +16,14 @@ FINISHED = ("ok", "error", "timeout", "cancelled", "lost", "skipped", "missed")
 
 
 class Site:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, source=ROOT, **variables):
+        self.source = source
         self.folder, self.home, self.port = Path(folder), Path(folder) / "home", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = {}
         self.environment = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": str(source),
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "CRONSITE_HOME": str(self.home),
@@ -35,7 +36,7 @@ class Site:
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
                 command,
-                cwd=ROOT,
+                cwd=self.source,
                 env=self.environment | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -77,7 +78,7 @@ class Site:
         return self.execute(sys.executable, "-m", "cronsite", *arguments, **options)
 
     def manage(self, *arguments):
-        result = self.execute(sys.executable, ROOT / "manage.py", *arguments)
+        result = self.execute(sys.executable, self.source / "manage.py", *arguments)
         assert result.returncode == 0, result.stderr
         return result.stdout.strip()
 
@@ -120,8 +121,11 @@ class Site:
 
 
 class Embedded(Site):
+    def start_one(self, name="serve"):
+        return self.spawn(name, sys.executable, "-m", "cronsite", "serve", "--port", str(self.port))
+
     def start(self):
-        self.spawn("serve", sys.executable, "-m", "cronsite", "serve", "--port", str(self.port))
+        self.start_one()
         self.until(lambda: self.health().get("ok"), 90)
         self.use_token((self.home / "token").read_text().strip())
         return self

@@ -1,0 +1,123 @@
+"""Jobs fire and are edited while processes and servers are killed and frozen. SEED picks the faults."""
+
+import contextlib
+import os
+import shutil
+from collections import Counter
+from datetime import UTC, datetime
+from random import Random
+
+import pytest
+
+from tests.chaos.checker import Checker
+from tests.chaos.faults import Faults
+from tests.chaos.workload import Workload
+from tests.support.servers import Postgres, Redis
+from tests.support.site import ROOT, Embedded, Fleet
+
+SEED = int(os.environ.get("SEED", 1))
+LEASE, LIMIT = 4, 8
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture
+def chaos(request, tmp_path, model, webhook):
+    def run(mode, *, jobs, seconds, faults, source=ROOT, limit=LIMIT):
+        variables = {"CRONSITE_LEASE_SECONDS": LEASE, "CRONSITE_MAX_CONCURRENT": limit}
+        variables |= {"CRONSITE_SHUTDOWN_SECONDS": 1, "CRONSITE_DELIVERY_TIMEOUT": 5}
+        with contextlib.ExitStack() as cleanup:
+            own, postgres = lambda thing: cleanup.enter_context(contextlib.closing(thing)), None
+            if mode == "fleet":
+                request.getfixturevalue("fleet_programs")
+                postgres = own(Postgres())
+                site = own(Fleet(tmp_path, postgres.new_database(), own(Redis()), source=source, **variables))
+                site.start(beats=2, workers=3)
+            else:
+                site = own(Embedded(tmp_path, source=source, **variables)).start()
+            dealer = Faults(site, Random(SEED), LEASE, postgres)
+            with Workload(site, model, webhook, Random(SEED), jobs, seconds) as workload:
+                dealer.deal_for(seconds, faults)
+            runs = settled_runs(site, workload)
+        checker = Checker(workload, runs, model, webhook, limit)
+        violations = checker.violations()
+        seen = {"slots": checker.slots_checked, "edits": workload.edits, "commands": len(checker.commands)}
+        seen |= {"messages": len(webhook.messages), "model calls": len(model.requests)}
+        outcomes = Counter(run["status"] for run in runs)
+        print(f"\n{mode}, seed {SEED}", seen, dealer.dealt, outcomes, f"violations: {violations}", sep="\n")
+        assert checker.commands
+        assert webhook.messages
+        return violations, checker.slots_checked
+
+    return run
+
+
+def settled_runs(site, workload):
+    site.until(lambda: site.health().get("ok") and datetime.now(UTC) > workload.end, 90)
+
+    def settled():
+        status = site.call("GET", "status")
+        if status["running"] or status["waiting"] or status["next_run"]:
+            return False
+        return all(run["delivery_status"] != "pending" for run in all_runs(site))
+
+    # What has not settled by then is the checker's to report.
+    with contextlib.suppress(AssertionError):
+        site.until(settled, 60)
+    return all_runs(site)
+
+
+def all_runs(site):
+    runs = {}
+    while page := site.call("GET", "runs", limit=1000, offset=len(runs))["runs"]:
+        runs.update((run["id"], run) for run in page)
+    return list(runs.values())
+
+
+@pytest.mark.parametrize(("mode", "faults"), [("fleet", 10), ("embedded", 3)])
+def test_short_chaos(chaos, mode, faults):
+    violations, _ = chaos(mode, jobs=24, seconds=20, faults=faults)
+    assert violations == {}
+
+
+@pytest.mark.chaos
+def test_long_chaos_in_a_fleet(chaos):
+    violations, slots = chaos("fleet", jobs=80, seconds=270, faults=100)
+    assert violations == {}
+    assert slots >= 10_000
+
+
+@pytest.mark.chaos
+def test_long_chaos_embedded(chaos):
+    violations, _ = chaos("embedded", jobs=80, seconds=100, faults=12)
+    assert violations == {}
+
+
+GUARDS = {
+    "slot without its one row": (
+        "engine/dispatch.py",
+        "insert_runs(batch.closed + runs)",
+        "insert_runs(runs)",
+    ),
+    "attempt started twice": (
+        "engine/run_rows.py",
+        "AND status || '' = %s",
+        "AND (status = %s OR status = 'running')",
+    ),
+    "two runs of a job at once": ("actions/command.py", "watchdog.watch(leader, attempt.owner)", "pass"),
+    "limit passed": ("engine/admission.py", "settings.CRONSITE_MAX_CONCURRENT - busy.total()", "100"),
+    "stuck": ("engine/recovery.py", "publish_runs([run for run, _ in due], workers)", "pass"),
+}
+
+
+@pytest.mark.chaos
+@pytest.mark.parametrize("violation", GUARDS)
+def test_the_checker_fails_when_a_guard_is_taken_out(chaos, tmp_path, violation):
+    source, (name, guard, without) = tmp_path / "source", GUARDS[violation]
+    for package in ("cronsite", "jobs", "channels_delivery"):
+        shutil.copytree(ROOT / package, source / package)
+    shutil.copy(ROOT / "manage.py", source)
+    code = (source / "jobs" / name).read_text()
+    assert code.count(guard) == 1
+    (source / "jobs" / name).write_text(code.replace(guard, without))
+    violations, _ = chaos("fleet", jobs=40, seconds=40, faults=20, source=source, limit=4)
+    assert violation in violations
