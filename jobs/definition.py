@@ -1,6 +1,6 @@
 """A job's definition in its public names: what a user writes, reads back, exports and restores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from channels_delivery.plumbing.bulk import insert_rows
@@ -103,6 +103,21 @@ def brief_definition(job: Job) -> dict[str, Any]:
     if not job.cron:
         del brief["schedule"]
     return brief
+
+
+class FieldChange(TypedDict):
+    field: str
+    before: Any
+    after: Any
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[FieldChange]:
+    """Between two brief definitions. Against an empty one, it lists every field that is set."""
+    return [
+        FieldChange(field=name, before=before.get(name, default), after=after.get(name, default))
+        for name, default in DEFAULTS.items()
+        if before.get(name, default) != after.get(name, default)
+    ]
 
 
 def write_revisions(jobs: Sequence[Job], change: str, author: str) -> None:
