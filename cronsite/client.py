@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from cronsite.home import DEFAULT_URL, read_private, write_private
+from cronsite.home import DEFAULT_URL, home, read_private, write_private
 
 
 class ApiError(Exception):
@@ -17,7 +17,38 @@ class ApiError(Exception):
 
 
 def _logins() -> dict[str, Any]:
-    return json.loads(read_private("logins.json") or '{"current": null, "tokens": {}}')
+    try:
+        logins = json.loads(read_private("logins.json") or '{"current": null, "tokens": {}}')
+        return {"current": logins["current"], "tokens": dict(logins["tokens"])}
+    except (ValueError, LookupError, TypeError):
+        message = f"{home() / 'logins.json'} is damaged. Delete it, and run `cronsite login URL` again."
+        raise ApiError("BAD_SETTING", message) from None
+
+
+def forget_login() -> str | None:
+    """Drops the current login, and gives its URL."""
+    logins = _logins()
+    if url := logins["current"]:
+        logins["tokens"].pop(url, None)
+        write_private("logins.json", json.dumps({**logins, "current": None}))
+    return url
+
+
+def server_url(text: str) -> str:
+    """One spelling for each server, whether the site, its admin or its API was pasted."""
+    try:
+        url = httpx2.URL(text.strip())
+        is_valid = (
+            url.scheme in ("http", "https") and url.host and not url.userinfo and (url.port or 0) < 2**16
+        )
+    except (httpx2.InvalidURL, ValueError):
+        is_valid = False
+    if not is_valid:
+        # The text is not repeated, as it may hold a password.
+        message = f"The server's URL must look like {DEFAULT_URL}, with no user name or password."
+        raise ApiError("BAD_SETTING", message)
+    address = str(url.copy_with(query=None, fragment=None))
+    return address.rstrip("/").removesuffix("/api/cron").removesuffix("/admin")
 
 
 def save_login(url: str, token: str) -> None:
@@ -26,14 +57,25 @@ def save_login(url: str, token: str) -> None:
 
 def find_server() -> tuple[str, str | None]:
     """The URL and its token. A stored token goes to the URL that it was stored for, and to no other."""
-    url, token = os.environ.get("CRONSITE_URL", "").rstrip("/"), os.environ.get("CRONSITE_TOKEN")
+    url, token = os.environ.get("CRONSITE_URL", "").strip(), os.environ.get("CRONSITE_TOKEN")
+    url = url and server_url(url)
     if os.environ.get("CRONSITE_RUN_ID"):
         # The files hold the admin's rights, and a run has only its agent's.
         return url or DEFAULT_URL, token
-    logins, own_url = _logins(), read_private("url") or DEFAULT_URL
-    url = url or logins["current"] or own_url
-    is_own = url.replace("//localhost:", "//127.0.0.1:") == own_url.replace("//localhost:", "//127.0.0.1:")
-    return url, token or logins["tokens"].get(url) or (read_private("token") if is_own else None)
+    if url and token:
+        return url, token
+    try:
+        logins, own_url = _logins(), read_private("url") or DEFAULT_URL
+        url = url or logins["current"] or own_url
+        is_own = url.replace("//localhost:", "//127.0.0.1:") == own_url.replace(
+            "//localhost:", "//127.0.0.1:"
+        )
+        return url, token or logins["tokens"].get(url) or (read_private("token") if is_own else None)
+    except OSError as error:
+        message = (
+            f"Cannot read {error.filename}: {error.strerror}. Set CRONSITE_URL and CRONSITE_TOKEN instead."
+        )
+        raise ApiError("BAD_SETTING", message) from None
 
 
 def segment(text: str) -> str:
@@ -42,11 +84,15 @@ def segment(text: str) -> str:
 
 class Client:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        self.url, token = (url, token) if url else find_server()
+        self.url, token = (server_url(url), token) if url is not None else find_server()
+        token = (token or "").strip()
+        # The HTTP library's own refusal would quote the token.
+        if not (token.isascii() and token.isprintable()):
+            raise ApiError("BAD_SETTING", "The token holds a line break or a character that no token has.")
         is_local = httpx2.URL(self.url).host in ("127.0.0.1", "localhost", "::1")
         self._http = httpx2.Client(
             base_url=f"{self.url}/api/cron/",
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+            headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx2.Timeout(300, connect=10),
             # Loading the certificate store takes longer than a request, and plain HTTP has no use for it.
             verify=self.url.startswith("https:"),
@@ -62,17 +108,29 @@ class Client:
                 headers={"Content-Type": "application/json"},
                 params={name: value for name, value in query.items() if value is not None},
             )
-            reply = response.json()
-        except httpx2.TransportError as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             message = f"Cannot reach Cronsite at {self.url} ({error}). Start it with `cronsite serve`."
             raise ApiError("SERVER_UNREACHABLE", message) from None
+        except httpx2.RequestError as error:
+            message = f"{self.url} did not finish its answer ({error}). The request may have taken effect."
+            raise ApiError("NO_ANSWER", message) from None
+        except UnicodeEncodeError:
+            raise ApiError("INVALID_INPUT", "An argument is not UTF-8 text.") from None
+        return self._reply(response)
+
+    def _reply(self, response: httpx2.Response) -> dict[str, Any]:
+        try:
+            reply = response.json()
         except ValueError:
-            message = f"{self.url} answered HTTP {response.status_code}, and not with Cronsite's JSON."
-            raise ApiError("BAD_RESPONSE", message, response.status_code) from None
-        if response.is_error:
-            code, message = reply.get("code", "BAD_RESPONSE"), reply.get("message", response.reason_phrase)
-            raise ApiError(code, message, response.status_code, reply)
-        return reply
+            reply = None
+        status = response.status_code
+        if response.is_success and isinstance(reply, dict):
+            return reply
+        if isinstance(reply, dict) and reply.keys() >= {"code", "message"}:
+            raise ApiError(reply["code"], reply["message"], status, reply)
+        moved = f" It points to {response.headers['location']}." if response.has_redirect_location else ""
+        message = f"{self.url} answered HTTP {status} {response.reason_phrase}, not Cronsite's JSON.{moved}"
+        raise ApiError("BAD_RESPONSE", message, status)
 
     def find_job(self, reference: str) -> dict[str, Any]:
         """By id, the start of an id, or name."""

@@ -2,10 +2,11 @@ from typing import Any
 
 import click
 
+from cronsite.cli.command import verb
 from cronsite.client import Client
 
 
-@click.command()
+@verb()
 @click.argument("name")
 @click.option("--cron", "schedule")
 @click.option("--every")
@@ -25,14 +26,14 @@ def add(**fields: Any) -> None:
         click.echo(f"Warning: {warning}", err=True)
 
 
-@click.command("list")
+@verb()
 def list_jobs() -> None:
     """List jobs."""
     for job in Client().request("GET", "jobs")["jobs"]:
         click.echo(f"{job['id'][:8]}  {job['name']}  {job['schedule']}  {job['next_run'] or '-'}")
 
 
-@click.command()
+@verb()
 @click.argument("job")
 def show(job: str) -> None:
     """Show a job, by id or name."""

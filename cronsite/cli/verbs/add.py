@@ -1,0 +1,3 @@
+from cronsite.cli.verbs._jobs import add
+
+command = add

@@ -1,0 +1,26 @@
+from textwrap import indent
+
+import click
+
+from cronsite.cli.command import verb
+from cronsite.cli.output import camel_keys, one_line, print_json, say
+from cronsite.cli.times import when
+from cronsite.client import Client
+
+
+@verb(examples="cronsite inbox --alerts --limit 5")
+@click.option("--alerts", is_flag=True, help="Leave results out.")
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 1000))
+def command(alerts: bool, limit: int) -> None:
+    """Show the latest results and alerts."""
+    items = Client().request("GET", "inbox", alerts=alerts, limit=limit)["items"]
+    if print_json({"items": [camel_keys(item) for item in items]}):
+        return
+    if not items:
+        say("No alerts." if alerts else "No results or alerts yet.")
+    # The newest comes last, next to the prompt.
+    for item in reversed(items):
+        run = f", run {item['run_id']}" if item["run_id"] else ""
+        heading = f"{one_line(item['job_name'])}: {item['kind']}{run}, {when(item['created_at'])}"
+        say(heading, bold=True, fg=None if item["kind"] in ("result", "recovered") else "red")
+        say(indent(item["text"].rstrip(), "  ") + "\n")

@@ -1,0 +1,3 @@
+from cronsite.cli.verbs._jobs import list_jobs
+
+command = list_jobs

@@ -1,0 +1,3 @@
+from cronsite.cli.verbs._jobs import show
+
+command = show
