@@ -1,5 +1,6 @@
 """What services raise. Each way in turns these into its own form."""
 
+from math import ceil
 from typing import Any
 
 from jobs.models import Denial
@@ -42,6 +43,13 @@ class ForbiddenError(ServiceError):
     status = 403
 
 
+class TooManyRequestsError(ServiceError):
+    status = 429
+
+    def __init__(self, code: str, message: str, seconds: float) -> None:
+        super().__init__(code, f"{message} Try again in {ceil(seconds)} s.", retry_after=ceil(seconds))
+
+
 class PermissionDeniedError(ForbiddenError):
     """A caller who may not see the subject is not told which right it lacks."""
 
@@ -49,12 +57,13 @@ class PermissionDeniedError(ForbiddenError):
         super().__init__(
             "PERMISSION_DENIED", f"This needs the right {capability}." if disclose else "Not allowed."
         )
-        self._denial = Denial(caller=caller, capability=capability, subject=subject[:200])
+        self._denial = Denial(caller=caller[:200], capability=capability[:100], subject=subject[:200])
         self._disclose = disclose
 
-    def record(self) -> None:
-        """Call this once the refused write has been rolled back."""
-        if self._denial.pk is None:
+    def record(self, *, rolled_back: bool = False) -> None:
+        """Call this once the refused write is undone. `rolled_back` means an earlier record went with it."""
+        if rolled_back or self._denial.pk is None:
+            self._denial.pk = None
             self._denial.save()
             if self._disclose:
                 self.extra.update(required_capability=self._denial.capability, denial_id=self._denial.pk)

@@ -9,7 +9,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from jobs.models import Run, Status
+from jobs.api.loopback import loopback_caller
+from jobs.models import Agent, Run, Status
 from jobs.run_token import RUN_TOKEN_PREFIX, run_id_of
 from jobs.services.policy import Caller
 
@@ -17,6 +18,8 @@ from jobs.services.policy import Caller
 class CallerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Caller] | None:
         scheme, _, token = get_authorization_header(request).decode("latin-1").partition(" ")
+        if not scheme and (local := loopback_caller(request)):
+            return None, local
         if scheme.lower() != "bearer":
             return None
         caller = _caller_of(token.strip()) if token.isascii() and token.isprintable() else None
@@ -32,12 +35,10 @@ def _caller_of(token: str) -> Caller | None:
     if not token.startswith(RUN_TOKEN_PREFIX):
         user, _ = TokenAuthentication().authenticate_credentials(token.encode())
         return Caller.for_user(user)
-    run = (
-        Run.objects.filter(id=run_id_of(token) or 0, status=Status.RUNNING)
-        .select_related("job__agent")
-        .first()
-    )
-    return Caller.for_agent(run.job.agent, run) if run else None
+    run = Run.objects.filter(id=run_id_of(token) or 0, status=Status.RUNNING).select_related("job").first()
+    # The run's agent and not the job's, which an edit may have changed since the run began.
+    agent = Agent.objects.filter(id=run.agent_id).first() if run else None
+    return Caller.for_agent(agent, run) if agent else None
 
 
 class HasCaller(BasePermission):

@@ -10,6 +10,7 @@ from rest_framework import serializers
 from rest_framework.viewsets import ViewSet
 
 from jobs.api.errors import ErrorReply
+from jobs.api.rate_limit import CallerRateLimit
 from jobs.services.inputs import checked
 from jobs.services.policy import Caller
 
@@ -28,6 +29,7 @@ class PageQuery(serializers.Serializer):
 
 class ServiceViewSet(ViewSet):
     lookup_value_regex = r"[^/\x00]+"
+    throttle_classes = [CallerRateLimit]
 
     @property
     def caller(self) -> Caller:

@@ -1,5 +1,6 @@
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -23,11 +24,16 @@ class BatchDeleteInput(serializers.Serializer):
     job_ids = serializers.ListField(child=serializers.CharField(max_length=200))
 
 
-class ItemError(TypedDict):
-    index: int
-    name: str | None
+class Refusal(TypedDict):
     error: str
     code: str
+    required_capability: NotRequired[str]
+    denial_id: NotRequired[int]
+
+
+class ItemError(Refusal):
+    index: int
+    name: str | None
 
 
 class BatchCreated(TypedDict):
@@ -38,10 +44,8 @@ class BatchCreated(TypedDict):
     warnings: list[str]
 
 
-class DeleteError(TypedDict):
+class DeleteError(Refusal):
     job_id: str
-    error: str
-    code: str
 
 
 class BatchDeleted(TypedDict):
@@ -52,7 +56,7 @@ class BatchDeleted(TypedDict):
 
 
 class BatchViewSet(ServiceViewSet):
-    @documented(BatchCreated, BatchInput)
+    @documented(BatchCreated, BatchInput, parameters=[OpenApiParameter("Idempotency-Key", str, "header")])
     @action(detail=False, methods=["post"])
     def batch(self, request: Request) -> Response:
         """Creates the good jobs, and reports each other one by its index."""
@@ -60,12 +64,14 @@ class BatchViewSet(ServiceViewSet):
         items = data if isinstance(data, list) else as_object(data).get("jobs")
         if not isinstance(items, list):
             raise InvalidInputError({"jobs": "Expected a list of jobs."})
+        if key := request.headers.get("Idempotency-Key"):
+            items = [_with_key(item, f"{key}#{index}") for index, item in enumerate(items)]
         jobs, errors, warnings = [], [], []
         for index, result in enumerate(jobs_create(self.caller, items)):
             if isinstance(result, ServiceError):
                 name = items[index].get("name") if isinstance(items[index], dict) else None
                 shown = storable(name, 800) if isinstance(name, str) else None
-                errors.append(ItemError(index=index, name=shown, error=result.message, code=result.code))
+                errors.append(ItemError(index=index, name=shown, **_refusal(result)))
             else:
                 jobs += [job_reply(result.job)] if result.job else []
                 warnings += result.warnings
@@ -84,12 +90,22 @@ class BatchViewSet(ServiceViewSet):
         refusals = jobs_delete(self.caller, checked(BatchDeleteInput, request.data)["job_ids"])
         deleted = [job_id for job_id, refusal in refusals.items() if not refusal]
         errors = [
-            DeleteError(job_id=job_id, error=refusal.message, code=refusal.code)
-            for job_id, refusal in refusals.items()
-            if refusal
+            DeleteError(job_id=job_id, **_refusal(refusal)) for job_id, refusal in refusals.items() if refusal
         ]
         return Response(
             BatchDeleted(
                 success_count=len(deleted), failed_count=len(errors), deleted_ids=deleted, errors=errors
             )
         )
+
+
+def _with_key(item: Any, key: str) -> Any:
+    return {**item, "idempotency_key": item.get("idempotency_key") or key} if isinstance(item, dict) else item
+
+
+def _refusal(error: ServiceError) -> Refusal:
+    refusal = Refusal(error=error.message, code=error.code)
+    if "denial_id" in error.extra:
+        refusal["required_capability"] = error.extra["required_capability"]
+        refusal["denial_id"] = error.extra["denial_id"]
+    return refusal

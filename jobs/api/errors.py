@@ -29,13 +29,17 @@ class ErrorReply(TypedDict):
     suggestions: NotRequired[list[str]]
     required_capability: NotRequired[str]
     denial_id: NotRequired[int]
+    retry_after: NotRequired[int]
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, SealError):
         error = ConflictError("SECRET_KEY_CHANGED", str(error))
     if isinstance(error, ServiceError):
-        return Response(_service_error(error), error.status)
+        wait = error.extra.get("retry_after")
+        return Response(
+            _service_error(error), error.status, headers={"Retry-After": str(wait)} if wait else None
+        )
     if isinstance(error, PASSING_DATABASE_ERRORS):
         logger.warning("The database refused a request: %s", error)
         return Response(_body("DATABASE_UNAVAILABLE", "The database is not taking requests. Try again."), 503)

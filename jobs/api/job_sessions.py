@@ -1,4 +1,4 @@
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -20,7 +20,7 @@ class CleanupInput(serializers.Serializer):
 
 class SessionReply(TypedDict):
     job_id: str
-    job_name: str
+    job_name: str | None
     session_id: str | None
     session_name: str | None
 
@@ -49,7 +49,7 @@ class JobSessionViewSet(ServiceViewSet):
     @action(detail=True)
     def messages(self, request: Request, pk: str) -> Response:
         """The job's latest messages, oldest first."""
-        limit = min(max(self.query(MessageQuery).get("limit", 20), 1), 200)
+        limit = message_limit(self.query(MessageQuery))
         session, messages = session_messages(self.caller, pk, limit)
         shown = [
             MessageReply(
@@ -57,22 +57,27 @@ class JobSessionViewSet(ServiceViewSet):
             )
             for message in messages
         ]
-        return Response(Messages(**_reply(session), messages=shown))
+        return Response(Messages(**self._reply(session), messages=shown))
 
     @documented(Cleaned, CleanupInput)
     @action(detail=True, methods=["post"], url_path="session/cleanup")
     def cleanup(self, request: Request, pk: str) -> Response:
         keep = checked(CleanupInput, request.data).get("keep", 10)
         session, deleted, kept = session_cleanup(self.caller, pk, keep)
-        return Response(Cleaned(success=True, **_reply(session), deleted_count=deleted, kept_count=kept))
+        return Response(Cleaned(success=True, **self._reply(session), deleted_count=deleted, kept_count=kept))
 
     @documented(Reset)
     @action(detail=True, methods=["post"], url_path="session/reset")
     def reset(self, request: Request, pk: str) -> Response:
         session, deleted = session_reset(self.caller, pk)
-        return Response(Reset(success=True, **_reply(session), deleted_message_count=deleted))
+        return Response(Reset(success=True, **self._reply(session), deleted_message_count=deleted))
+
+    def _reply(self, session: JobSession) -> SessionReply:
+        job, name = session
+        if not self.caller.can("view", job.agent_id):
+            return {"job_id": job.id, "job_name": None, "session_id": None, "session_name": None}
+        return {"job_id": job.id, "job_name": job.name, "session_id": name, "session_name": name}
 
 
-def _reply(session: JobSession) -> SessionReply:
-    job, name = session
-    return {"job_id": job.id, "job_name": job.name, "session_id": name, "session_name": name}
+def message_limit(query: dict[str, Any]) -> int:
+    return min(max(query.get("limit", 20), 1), 200)

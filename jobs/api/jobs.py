@@ -10,11 +10,11 @@ from jobs.api.base import PageQuery, ServiceViewSet, Success, documented, page
 from jobs.api.replies import JobReply, job_reply
 from jobs.errors import InvalidInputError
 from jobs.models import Job, Status, Trigger
-from jobs.services.inputs import as_object
+from jobs.services.inputs import WordField, as_object
 from jobs.services.job_change import job_delete, job_update
 from jobs.services.job_create import job_create
 from jobs.services.job_input import JobInput, NewJobInput
-from jobs.services.job_lookup import job_find, job_get, job_list
+from jobs.services.job_lookup import job_find, job_find_to_modify, job_get, job_list
 from jobs.services.runs import run_start
 
 
@@ -27,6 +27,18 @@ class JobQuery(PageQuery):
 
 class FindQuery(serializers.Serializer):
     ref = serializers.CharField(max_length=200, help_text="An id, the start of one, or a name.")
+    intent = WordField(
+        ["view", "modify"],
+        required=False,
+        help_text="With modify, the caller must be allowed to change the job, but need not see it.",
+    )
+
+
+class HiddenJob(TypedDict):
+    """Stands for a job that the caller may change but not view."""
+
+    id: str
+    hidden: bool
 
 
 class JobList(TypedDict):
@@ -36,7 +48,7 @@ class JobList(TypedDict):
 
 
 class JobDetail(TypedDict):
-    job: JobReply
+    job: JobReply | HiddenJob
     last_response: str | None
     last_error: str | None
 
@@ -55,9 +67,9 @@ class JobCreated(TypedDict):
 
 
 class JobUpdated(TypedDict):
-    job: JobReply
+    job: JobReply | HiddenJob
     warnings: list[str]
-    changed: bool
+    changed: bool | None
 
 
 class RunStarted(Success):
@@ -102,7 +114,11 @@ class JobViewSet(ServiceViewSet):
     @action(detail=False)
     def find(self, request: Request) -> Response:
         """The one job that an id, the start of an id, or a name stands for."""
-        return _detail(job_find(self.caller, self.query(FindQuery)["ref"]))
+        query = self.query(FindQuery)
+        job = (job_find_to_modify if query.get("intent") == "modify" else job_find)(self.caller, query["ref"])
+        if self.caller.can("view", job.agent_id):
+            return _detail(job)
+        return Response(JobDetail(job=HiddenJob(id=job.id, hidden=True), last_response=None, last_error=None))
 
     @documented(JobUpdated, JobInput)
     def update(self, request: Request, pk: str) -> Response:
@@ -128,6 +144,8 @@ class JobViewSet(ServiceViewSet):
 
     def _update(self, job_id: str, data: Any, *, null_clears: bool) -> Response:
         job, warnings, changed = job_update(self.caller, job_id, data, null_clears=null_clears)
+        if not self.caller.can("view", job.agent_id):
+            return Response(JobUpdated(job=HiddenJob(id=job.id, hidden=True), warnings=[], changed=None))
         return Response(JobUpdated(job=job_reply(job), warnings=warnings, changed=changed))
 
 

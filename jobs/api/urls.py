@@ -12,6 +12,8 @@ from jobs.api.install import InstallViewSet
 from jobs.api.job_sessions import JobSessionViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.runs import JobRunViewSet, RunViewSet
+from jobs.api.sessions import SessionViewSet
+from jobs.api.tools import ToolViewSet
 
 router = SimpleRouter()
 router.trailing_slash = "/?"
@@ -21,6 +23,8 @@ router.register("jobs", JobViewSet, "job")
 router.register("jobs", JobSessionViewSet, "job-session")
 router.register("jobs", JobRunViewSet, "job-run")
 router.register("runs", RunViewSet, "run")
+router.register("sessions", SessionViewSet, "session")
+router.register("tools", ToolViewSet, "tool")
 router.register("accounts", AccountViewSet, "account")
 router.register("agents", AgentViewSet, "agent")
 router.register("", InstallViewSet, "install")

@@ -32,6 +32,8 @@ from jobs.services.job_lookup import job_lock, job_not_found
 from jobs.services.policy import SHELL, Caller, writing
 
 _FIXED_IN_BUILTINS = {"name", "delete_on_success", *ACTIONS}
+# Through these, a caller could have a job's results and history brought to itself.
+_NEED_VIEW = {"agent", "session", "reply_session", "on_error", "channel", "account_id", "chat_id", "check"}
 _MUST_LEAVE_A_RUN = {"enabled", "until", "active_hours", *SCHEDULES}
 
 
@@ -44,12 +46,19 @@ class Updated(NamedTuple):
 def job_update(caller: Caller, job_id: str, data: Any, *, null_clears: bool = False) -> Updated:
     """Fields that are left out, or sent as they were read, change nothing."""
     with writing():
+        if caller.run:
+            # Creation locks the agent and then jobs. The other order could deadlock with it.
+            spawn_room(caller.own_agent)
         job, now = job_lock(caller, job_id), timezone.now()
         before: dict[str, Any] = dict(job_definition(job))
-        sent = {name: value for name, value in as_object(data).items() if (name, value) not in before.items()}
+        # Otherwise a right guess at a hidden value would be answered differently from a wrong one.
+        as_read = before.items() if caller.can("view", job.agent_id) else ()
+        sent = {name: value for name, value in as_object(data).items() if (name, value) not in as_read}
         changes = job_changes(JobInput, sent, null_clears=null_clears)
         if not changes:
             return Updated(job, [], changed=False)
+        if changes.keys() & _NEED_VIEW:
+            caller.require("view", job.agent_id, job.id)
         if job.runs_commands:
             caller.require_right(SHELL, job.id)
         if job.is_builtin and (fixed := sorted(name for name in _FIXED_IN_BUILTINS if name in changes)):
@@ -59,6 +68,8 @@ def job_update(caller: Caller, job_id: str, data: Any, *, null_clears: bool = Fa
         stored, links = row_of(job), JobLinks(caller)
         apply_changes(job, changes, now)
         warnings = links.check(job, changes)
+        if not as_read:
+            warnings = []
         if job_definition(job) == before:
             return Updated(job, warnings, changed=False)
         if any(getattr(job, column) != stored[column] for column in TIMING_COLUMNS):

@@ -1,6 +1,7 @@
 """Creates jobs. One job is a batch of one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -20,6 +21,8 @@ from jobs.services.job_edit import apply_changes, rearm
 from jobs.services.job_input import NewJobInput, job_changes
 from jobs.services.job_links import JobLinks
 from jobs.services.policy import Caller, writing
+
+_KEY_RACES = 8
 
 
 @dataclass
@@ -43,11 +46,11 @@ def jobs_create(caller: Caller, items: Sequence[Any]) -> list[Created | ServiceE
     """A result for each item. The good ones are stored together, whatever is wrong with the others."""
     if len(items) > settings.CRONSITE_MAX_BATCH:
         raise InvalidInputError({"jobs": f"A batch holds at most {settings.CRONSITE_MAX_BATCH} jobs."})
-    try:
-        return _create(caller, items)
-    except IntegrityError:
-        # A concurrent request stored one of the keys first. This time it will be found.
-        return _create(caller, items)
+    for _ in range(_KEY_RACES):
+        # A concurrent request may store one of the keys first. The next try finds it.
+        with suppress(IntegrityError):
+            return _create(caller, items)
+    return _create(caller, items)
 
 
 def _create(caller: Caller, items: Sequence[Any]) -> list[Created | ServiceError]:

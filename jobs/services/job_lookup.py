@@ -51,8 +51,21 @@ def job_lock(caller: Caller, job_id: str) -> Job:
 
 def job_find(caller: Caller, reference: str) -> Job:
     """By whole id; else by name or the start of an id, which must fit one job only."""
-    reference, jobs = storable(reference.strip(), 1000), jobs_visible(caller)
-    if job := jobs.filter(id=reference).first():
+    return _find(caller, reference, jobs_visible(caller), jobs_visible(caller))
+
+
+def job_find_to_modify(caller: Caller, reference: str) -> Job:
+    """As `job_find`, for a change. The caller may be unable to view the job that this gives."""
+    live = Job.objects.live()
+    known = live.filter(caller.scope("modify")) | jobs_visible(caller)
+    job = _find(caller, reference, live, known)
+    caller.require("modify", job.agent_id, job.id)
+    return job
+
+
+def _find(caller: Caller, reference: str, by_id: JobQuerySet, jobs: JobQuerySet) -> Job:
+    reference = storable(reference.strip(), 1000)
+    if job := by_id.filter(id=reference).first():
         return job
     # Ids hold nothing above "z". Unlike LIKE, a range can use the primary key in both databases.
     prefix = reference.lower()
@@ -61,8 +74,9 @@ def job_find(caller: Caller, reference: str) -> Job:
     if not found:
         raise job_not_found(caller, reference)
     if len(found) > 1:
-        candidates = [{"id": job.id, "name": job.name} for job in found]
-        listed = "; ".join(f"{job.id} ({job.name})" for job in found)
+        names = {job.id: job.name if caller.can("view", job.agent_id) else "hidden" for job in found}
+        candidates = [{"id": job_id, "name": name} for job_id, name in names.items()]
+        listed = "; ".join(f"{job_id} ({name})" for job_id, name in names.items())
         raise ConflictError(
             "AMBIGUOUS_JOB", f"{reference!r} fits several jobs: {listed}.", candidates=candidates
         )

@@ -22,6 +22,7 @@ class Caller:
     grants: frozenset[str] = frozenset()
     run: Run | None = None
     """The run that the call comes from, if it does."""
+    has_token: bool = True
 
     @classmethod
     def for_agent(cls, agent: Agent, run: Run | None = None) -> Self:
@@ -29,11 +30,23 @@ class Caller:
         return cls(name, agent.id, frozenset(agent.grants), run)
 
     @classmethod
+    def for_loopback(cls, agent: Agent) -> Self:
+        """Any program on the machine can be this caller, so it runs no commands and administers nothing."""
+        wide = {"view:*", "modify:*"} if SUPERADMIN in agent.grants else set()
+        grants = frozenset(agent.grants) - {SHELL, SUPERADMIN} | wide
+        return cls(f"agent:{agent.id} (loopback)", agent.id, grants, has_token=False)
+
+    @classmethod
     def for_user(cls, user: Any) -> Self | None:
         if user.is_superuser:
             return cls(user.get_username(), grants=frozenset({SUPERADMIN}))
         agent = Agent.objects.filter(user=user).first()
         return cls.for_agent(agent) if agent else None
+
+    @property
+    def identity(self) -> str:
+        """As `name`, but the same for all the runs of one job."""
+        return f"agent:{self.agent_id} (job {self.run.job_id})" if self.run else self.name
 
     @property
     def is_superadmin(self) -> bool:
@@ -50,6 +63,9 @@ class Caller:
         """`verb` is view or modify. Neither implies the other."""
         return agent_id == self.agent_id or self.has_all(verb) or f"{verb}:{agent_id}" in self.grants
 
+    def knows(self, agent_id: str) -> bool:
+        return self.can("view", agent_id) or self.can("modify", agent_id)
+
     def scope(self, verb: str, field: str = "agent_id") -> Q:
         """The rows, by the agent in `field`, that this caller may view or modify."""
         if self.has_all(verb):
@@ -62,6 +78,11 @@ class Caller:
         if not self.can(verb, agent_id):
             disclose = named or self.can("view", agent_id)
             raise PermissionDeniedError(self.name, f"{verb}:agent:{agent_id}", subject, disclose=disclose)
+
+    def require_both(self, agent_id: str, subject: str = "", *, named: bool = False) -> None:
+        """For a change that would let the caller read what is the agent's."""
+        for verb in ("modify", "view"):
+            self.require(verb, agent_id, subject, named=named)
 
     def require_right(self, right: str, subject: str = "") -> None:
         if not self.is_superadmin and right not in self.grants:
@@ -79,5 +100,5 @@ def writing() -> Iterator[None]:
         with transaction.atomic():
             yield
     except PermissionDeniedError as denial:
-        denial.record()
+        denial.record(rolled_back=True)
         raise

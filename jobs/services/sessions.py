@@ -8,6 +8,8 @@ from jobs.models import Agent, Job, Message, Session
 from jobs.services.job_lookup import job_get, job_lock
 from jobs.services.policy import Caller, writing
 
+PRIVATE_PREFIXES = ("cron:", "ask:")
+
 
 class JobSession(NamedTuple):
     job: Job
@@ -15,19 +17,25 @@ class JobSession(NamedTuple):
     """None until the job has a session."""
 
 
+def main_session_owner(name: str) -> str | None:
+    main_of = re.fullmatch(r"agent:(.+):main", name)
+    return main_of[1] if main_of else None
+
+
+def refuse_private_name(field: str, name: str) -> None:
+    if name.lower().startswith(PRIVATE_PREFIXES):
+        raise InvalidInputError({field: "Session names that start with cron: or ask: are private."})
+
+
 def session_for_job(caller: Caller, field: str, name: str, agent_id: str, pending: Session | None) -> Session:
     """The session that a job names: the stored one, or one for the caller to save."""
-    if name.startswith(("cron:", "ask:")):
-        raise InvalidInputError({field: "Session names that start with cron: or ask: are private."})
-    main_of = re.fullmatch(r"agent:(.+):main", name)
-    owner = main_of[1] if main_of else agent_id
+    refuse_private_name(field, name)
+    owner = main_session_owner(name) or agent_id
     session = pending or Session.objects.filter(name=name).first() or Session(name=name, agent_id=owner)
-    if session.agent_id != agent_id:
-        # The job reads the session's history as well as adding to it.
-        for verb in ("view", "modify"):
-            caller.require(verb, session.agent_id, name)
-        if not Agent.objects.filter(id=session.agent_id).exists():
-            raise InvalidInputError({field: f"There is no agent {session.agent_id!r}."})
+    # The job reads the session's history as well as adding to it.
+    caller.require_both(session.agent_id, name)
+    if session.agent_id != agent_id and not Agent.objects.filter(id=session.agent_id).exists():
+        raise InvalidInputError({field: f"There is no agent {session.agent_id!r}."})
     return session
 
 
@@ -48,7 +56,7 @@ def session_cleanup(caller: Caller, job_id: str, keep: int) -> tuple[JobSession,
 def session_reset(caller: Caller, job_id: str) -> tuple[JobSession, int]:
     with writing():
         session, deleted, _ = session_cleanup(caller, job_id, 0)
-        Session.objects.filter(name=f"cron:{job_id}").delete()
+        Session.objects.filter(name=f"cron:{session.job.id}").delete()
         return session, deleted
 
 

@@ -1,0 +1,104 @@
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from jobs.models import Status
+from jobs.services.inputs import WordField, checked
+from jobs.services.job_lookup import job_find, job_list
+from jobs.services.policy import Caller
+from jobs.services.preview import schedule_preview
+from jobs.services.runs import run_get, run_list
+from jobs.services.sessions import session_messages
+from jobs.tools.summaries import IN_A_LIST, cut, job_summary, run_summary
+from jobs.tools.tool import Effect, JobReference, Result, tool
+
+_PAGE = 20
+
+
+class Limit(serializers.Serializer):
+    limit = serializers.IntegerField(min_value=1, max_value=100, required=False, help_text="20 by default.")
+
+
+class JobFilter(Limit):
+    q = serializers.CharField(max_length=200, required=False, help_text="Text to look for.")
+    agent = serializers.CharField(max_length=64, required=False)
+    tag = serializers.CharField(max_length=100, required=False)
+    enabled = serializers.BooleanField(required=False)
+    offset = serializers.IntegerField(min_value=0, max_value=10**9, required=False)
+
+
+class RunFilter(Limit):
+    job = serializers.CharField(max_length=200, required=False, help_text="An id or a name.")
+    status = WordField(Status.values, required=False)
+
+
+class RunReference(serializers.Serializer):
+    run_id = serializers.IntegerField(min_value=1, max_value=10**18)
+
+
+class MessageFilter(JobReference, Limit):
+    pass
+
+
+class ScheduleQuestion(serializers.Serializer):
+    schedule = serializers.CharField(max_length=400, help_text="Cron, `every 2h` or `at 2030-01-31T09:00`.")
+    timezone = serializers.CharField(max_length=64, required=False, help_text="An IANA name.")
+
+
+@tool(JobFilter, Effect.READ)
+def list_jobs(caller: Caller, arguments: dict[str, Any]) -> Result:
+    """List scheduled jobs, newest first."""
+    wanted = checked(JobFilter, arguments)
+    limit, offset = wanted.pop("limit", _PAGE), wanted.pop("offset", 0)
+    jobs = job_list(caller, **wanted)
+    shown = [job_summary(caller, job, in_a_list=True) for job in jobs[offset : offset + limit]]
+    return {"jobs": shown, "total": jobs.count()}
+
+
+@tool(JobReference, Effect.READ)
+def show_job(caller: Caller, arguments: dict[str, Any]) -> Result:
+    """Show one job in full, with its next times."""
+    return {"job": job_summary(caller, job_find(caller, checked(JobReference, arguments)["job"]))}
+
+
+@tool(ScheduleQuestion, Effect.READ)
+def validate_schedule(caller: Caller, arguments: dict[str, Any]) -> Result:
+    """Check a schedule, and give the time now and its next five times. This creates nothing."""
+    description, zone, times = schedule_preview(checked(ScheduleQuestion, arguments))
+    return {
+        "description": description,
+        "timezone": zone,
+        "now": timezone.now().astimezone(times[0].tzinfo).isoformat(timespec="seconds"),
+        "next_runs": [time.isoformat() for time in times],
+    }
+
+
+@tool(RunFilter, Effect.READ)
+def list_runs(caller: Caller, arguments: dict[str, Any]) -> Result:
+    """List runs with their outcomes, newest first."""
+    wanted = checked(RunFilter, arguments)
+    job_id = job_find(caller, wanted["job"]).id if "job" in wanted else ""
+    runs = run_list(caller, wanted.get("status", ""), job_id).defer("transcript", "input")
+    latest = runs.prefetch_related("job")[: wanted.get("limit", _PAGE)]
+    return {"runs": [run_summary(run, IN_A_LIST) for run in latest]}
+
+
+@tool(RunReference, Effect.READ)
+def show_run(caller: Caller, arguments: dict[str, Any]) -> Result:
+    """Show one run, with its output or error."""
+    return {"run": run_summary(run_get(caller, checked(RunReference, arguments)["run_id"]), 20_000)}
+
+
+@tool(MessageFilter, Effect.READ)
+def list_messages(caller: Caller, arguments: dict[str, Any]) -> Result:
+    """Show the latest messages of a job's conversation, oldest first."""
+    wanted = checked(MessageFilter, arguments)
+    job = job_find(caller, wanted["job"])
+    _, messages = session_messages(caller, job.id, wanted.get("limit", _PAGE))
+    return {
+        "messages": [
+            {"role": row.role, "content": cut(row.content, 2000), "created_at": job.local(row.created_at)}
+            for row in messages
+        ]
+    }
