@@ -80,7 +80,11 @@ class Postgres:
 
     def execute(self, statement):
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(statement)
+            result = connection.execute(statement)
+            return result.fetchall() if result.description else []
+
+    def connections(self):
+        return self.execute("SELECT count(*) FROM pg_stat_activity WHERE starts_with(datname, 'db_')")[0][0]
 
     def new_database(self):
         name = f"db_{uuid.uuid4().hex}"

@@ -1,0 +1,36 @@
+"""Measures Cronsite beside its peers, and prints the medians as Markdown. Linux only."""
+
+import argparse
+import os
+import platform
+import sys
+from pathlib import Path
+
+from benchmarks.agent_burst import agent_burst
+from benchmarks.bursts import embedded_burst, fleet_burst, growing_burst, storing
+from benchmarks.lateness import lateness
+from benchmarks.report import chart, medians, rounded, tables
+from benchmarks.stage import Stage
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (storing, fleet_burst, embedded_burst, growing_burst, agent_burst, lateness)
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--peers", type=Path, required=True, help="the virtual environment that holds the peers")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+parser.add_argument("--chart", type=Path, help="where to write the chart of fleet_burst")
+options = parser.parse_args()
+
+print(f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}")
+with Stage(options.peers, options.rounds) as stage:
+    for name in options.only:
+        figures = []
+        for figure in BENCHMARKS[name](stage):
+            print(f"{figure.work}: {figure.subject}: {rounded(figure.value)} {figure.unit}", file=sys.stderr)
+            figures.append(figure)
+        print(tables(medians(figures)), flush=True)
+        if name == "fleet_burst" and options.chart:
+            options.chart.write_text(chart(medians(figures)))
