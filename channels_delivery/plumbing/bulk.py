@@ -1,18 +1,21 @@
-"""Many-row writes as one statement with one JSON parameter, for PostgreSQL and SQLite.
+"""Many-row reads and writes for PostgreSQL and SQLite, each as one short statement.
 
-The ORM prepares every value of every row in Python, which costs several times the write itself.
-Keys are column names. The first row names the columns; in later rows a missing key is NULL.
+The ORM compiles every query and prepares every value in Python, which costs several times the statement.
+Rows to write are keyed by column. The first row names the columns; in later rows a missing key is NULL.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import namedtuple
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import DateTimeField, JSONField, Model
+from django.db.models.base import ModelState
 
+M = TypeVar("M", bound=Model)
 Row = Mapping[str, Any]
 
 
@@ -39,6 +42,56 @@ def query(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def among(column: str, values: Collection[Any]) -> tuple[str, Any]:
+    """A condition, and its one parameter."""
+    if on_postgres():
+        return f"{column} = ANY(%s)", list(values)
+    return f"{column} IN (SELECT value FROM json_each(%s))", json.dumps(list(values))
+
+
+def select_rows(model: type[Model], columns: tuple[str, ...], where: str, *parameters: Any) -> list[Any]:
+    """Named tuples, with times and JSON as the ORM would give them."""
+    select, make, converters = _reader(model, columns)
+    rows: list[Any] = query(f"{select} WHERE {where}", parameters)
+    if converters:
+        rows = list(map(list, rows))
+        for index, convert in converters:
+            for row in rows:
+                if row[index] is not None:
+                    row[index] = convert(row[index])
+    return list(map(make, rows))
+
+
+def select_instances(model: type[M], columns: tuple[str, ...], where: str, *parameters: Any) -> list[M]:
+    """As `only(*columns)` would give them, but built the way pickle does, without the slow __init__."""
+    instances = []
+    for row in select_rows(model, columns, where, *parameters):
+        instances.append(instance := model.__new__(model))
+        instance.__dict__.update(zip(columns, row, strict=True), _state=ModelState())
+        instance._state.adding, instance._state.db = False, "default"
+    return instances
+
+
+@cache
+def _reader(
+    model: type[Model], columns: tuple[str, ...]
+) -> tuple[str, Any, list[tuple[int, Callable[..., Any]]]]:
+    converters: list[tuple[int, Callable[..., Any]]] = []
+    for index, field in enumerate(map(model._meta.get_field, columns)):
+        if isinstance(field, JSONField):
+            converters.append((index, json.loads))
+        elif isinstance(field, DateTimeField) and not on_postgres():
+            converters.append((index, lambda naive: naive.replace(tzinfo=UTC)))
+    names = ", ".join(f'"{name}"' for name in columns)
+    row_type: Any = namedtuple("Row", columns)  # type: ignore[misc]
+    return f"SELECT {names} FROM {model._meta.db_table}", row_type._make, converters
+
+
+def locking(*, skip_locked: bool = False) -> str:
+    """The end of a SELECT that locks its rows. A SQLite transaction has the whole database already."""
+    return f"FOR NO KEY UPDATE {'SKIP LOCKED' * skip_locked}" * on_postgres()
 
 
 def _given(model: type[Model], rows: Sequence[Row]) -> tuple[str, str]:

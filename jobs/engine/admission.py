@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from channels_delivery.plumbing.broker import publish
-from channels_delivery.plumbing.bulk import db_time, on_postgres, query
+from channels_delivery.plumbing.bulk import db_time, locking, on_postgres, query
 from jobs.engine.run_rows import ADMITTED_SQL, move_runs
 from jobs.models import Install, Status
 
@@ -35,16 +36,28 @@ _AGENTS_WITH_WORK = f"""
 """
 
 
-def admit(now: datetime | None = None) -> int:
+class Taker(NamedTuple):
+    """A worker that has just finished runs, and starts the next ones itself, up to its share of the limit.
+
+    That spares a message and a write for each run of a backlog. `hold` hears of them before the commit.
+    """
+
+    owner: str
+    busy: int
+    hold: Callable[[list[int]], object]
+
+
+def admit(now: datetime | None = None, taker: Taker | None = None) -> None:
     """Call this outside any transaction, after a run was queued or has ended."""
-    total = 0
-    while query(f"{_AGENTS_WITH_WORK} LIMIT 1", [db_time(now or timezone.now())]):
-        ids, workers = _admit_some(now or timezone.now())
-        publish_runs(ids, workers)
-        total += len(ids)
-        if len(ids) < MOST_IN_A_TRANSACTION:
-            break
-    return total
+    admitted = MOST_IN_A_TRANSACTION
+    while admitted == MOST_IN_A_TRANSACTION and _any_ready(now or timezone.now()):
+        admitted, to_publish, workers = _admit_some(now or timezone.now(), taker)
+        publish_runs(to_publish, workers)
+        taker = None
+
+
+def _any_ready(now: datetime) -> bool:
+    return bool(query(f"{_AGENTS_WITH_WORK} LIMIT 1", [db_time(now)]))
 
 
 def admit_on_commit() -> None:
@@ -59,32 +72,45 @@ def publish_runs(ids: Sequence[int], workers: int) -> None:
 
 
 @transaction.atomic
-def _admit_some(now: datetime) -> tuple[list[int], int]:
+def _admit_some(now: datetime, taker: Taker | None) -> tuple[int, list[int], int]:
+    """How many runs were admitted, which of them need a message, and how many workers there are."""
     # Counting and admitting must not interleave, or two admitters would each fill the same room.
     [(paused, last_agent, workers)] = query(
-        "SELECT paused, last_admitted_agent, (SELECT count(*) FROM jobs_lease) FROM jobs_install"
-        + " FOR NO KEY UPDATE" * on_postgres()
+        f"SELECT paused, last_admitted_agent, (SELECT count(*) FROM jobs_lease) FROM jobs_install {locking()}"
     )
+    limit = settings.CRONSITE_MAX_CONCURRENT
     busy = Counter(dict(query(f"SELECT agent_id, count(*) FROM jobs_run WHERE {ADMITTED_SQL} GROUP BY 1")))
-    free = 0 if paused else min(settings.CRONSITE_MAX_CONCURRENT - busy.total(), MOST_IN_A_TRANSACTION)
-    admitted: list[int] = []
+    free = 0 if paused else min(limit - busy.total(), MOST_IN_A_TRANSACTION)
+    own_share = max(math.ceil(limit / max(workers, 1)) - taker.busy, 0) if taker else 0
     limits = dict(query(_AGENTS_WITH_WORK, [db_time(now)])) if free > 0 else {}
-    contested, served = len(limits) > 1, last_agent
-    while room := _rooms(limits, busy, free - len(admitted), last_agent):
+    contested, served, admitted, to_publish = len(limits) > 1, last_agent, 0, []
+    while room := _rooms(limits, busy, free - admitted, last_agent):
         chosen = _oldest_runs(room, now)
-        republish_at = now + timedelta(seconds=settings.CRONSITE_SWEEP_SECONDS)
-        moved = move_runs(
-            chosen, Status.QUEUED, skip_locked=True, status="dispatched", republish_at=republish_at
-        )
-        admitted += moved
-        taken = Counter(chosen[run_id] for run_id in moved)
+        ids = list(chosen)
+        kept, sent = _start(ids[:own_share], taker), _dispatch(ids[own_share:], now)
+        own_share, admitted = own_share - len(kept), admitted + len(kept) + len(sent)
+        to_publish += sent
+        taken = Counter(chosen[run_id] for run_id in kept + sent)
         busy += taken
         served = next((agent for agent in reversed(room) if taken[agent]), served)
         for agent in room.keys() - taken.keys():
             del limits[agent]
     if contested and served != last_agent:
         Install.objects.update(last_admitted_agent=served)
-    return admitted, workers
+    return admitted, to_publish, workers
+
+
+def _dispatch(ids: list[int], now: datetime) -> list[int]:
+    republish_at = now + timedelta(seconds=settings.CRONSITE_SWEEP_SECONDS)
+    return move_runs(ids, Status.QUEUED, skip_locked=True, status="dispatched", republish_at=republish_at)
+
+
+def _start(ids: list[int], taker: Taker | None) -> list[int]:
+    if not taker:
+        return []
+    running: dict[str, Any] = {"status": "running", "owner": taker.owner, "started_at": timezone.now()}
+    taker.hold(started := move_runs(ids, Status.QUEUED, skip_locked=True, **running))
+    return started
 
 
 def _rooms(limits: dict[str, int | None], busy: Counter[str], free: int, last_agent: str) -> dict[str, int]:

@@ -14,13 +14,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django_celery_beat.schedulers import DatabaseScheduler
 
+from channels_delivery.plumbing.bulk import db_time, select_rows
 from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS, release_connection, stopping
 from jobs.engine.admission import admit
 from jobs.engine.alarms import ALARM_TASK
 from jobs.engine.dispatch import dispatch_due
 from jobs.engine.recovery import sweep
 from jobs.engine.wake import LONGEST_SLEEP, listen_for_wakes, woken
-from jobs.models import Job, Run, Status
+from jobs.models import Job, Run
 
 SWEEP_TASK = "jobs.tasks.sweep"
 OTHER_TASKS_SECONDS = 5
@@ -89,9 +90,11 @@ class Scheduler(DatabaseScheduler):
 
 
 def _next_slot() -> datetime | None:
-    return Job.objects.armed().order_by("next_run").values_list("next_run", flat=True).first()
+    jobs = select_rows(Job, ("next_run",), "next_run IS NOT NULL AND enabled ORDER BY next_run LIMIT 1")
+    return jobs[0].next_run if jobs else None
 
 
 def _next_retry(now: datetime) -> datetime | None:
-    retries = Run.objects.filter(status=Status.QUEUED, attempt__gt=1, due_at__gt=now)
-    return retries.order_by("due_at").values_list("due_at", flat=True).first()
+    waiting = "status = 'queued' AND attempt > 1 AND due_at > %s ORDER BY due_at LIMIT 1"
+    retries = select_rows(Run, ("due_at",), waiting, db_time(now))
+    return retries[0].due_at if retries else None

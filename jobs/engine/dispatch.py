@@ -8,19 +8,20 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from channels_delivery.plumbing.bulk import update_rows
+from channels_delivery.plumbing.bulk import among, db_time, locking, select_rows, update_rows
 from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS
 from jobs.engine.alerts import Notice, raise_alerts
 from jobs.engine.isolation import failures_of
 from jobs.engine.overlap import apply_overlap
 from jobs.engine.run_rows import RUN_SOURCE_FIELDS, insert_runs, new_run, passed_over
 from jobs.models import Alert, Install, Job, Status, Trigger
-from jobs.models.job import JobQuerySet, jitter_offset
+from jobs.models.job import jitter_offset
 from jobs.schedule import Timetable
 
 BATCH = 1000
 DEFAULT_CATCH_UP = 3600
 
+_DUE = f"next_run <= %s AND enabled AND {{}} ORDER BY next_run LIMIT {BATCH}"
 _FIELDS = (
     *Timetable._fields,
     *RUN_SOURCE_FIELDS,
@@ -35,32 +36,31 @@ _FIELDS = (
 
 def dispatch_due(now: datetime | None = None) -> int:
     """Dispatch one batch, and say how many jobs it held. Any number of beats may call this at once."""
-    now, install = now or timezone.now(), Install.objects.get()
-    if install.paused:
-        return 0
-    due = Job.objects.armed().filter(next_run__lte=now).order_by("next_run")
+    now = now or timezone.now()
     try:
-        return _dispatch(due, now, install)
+        return _dispatch(now)
     except PASSING_DATABASE_ERRORS:
         raise
     except Exception:
-        ids = list(due.values_list("id", flat=True)[:BATCH])
-        return len(ids) - len(failures_of(lambda some: _dispatch(due.filter(id__in=some), now, install), ids))
+        ids = [job.id for job in select_rows(Job, ("id",), _DUE.format("true"), db_time(now))]
+        return len(ids) - len(failures_of(lambda some: _dispatch(now, some), ids))
 
 
 def dispatch_before_edit(jobs: Sequence[Job], now: datetime) -> None:
     """Give a slot that is due its row, before an edit of these locked jobs moves `next_run` past it."""
     for job in jobs:
         if job.next_run and job.next_run <= now:
-            _dispatch(Job.objects.filter(id=job.id), now, Install.objects.get())
+            _dispatch(now, [job.id], even_if_paused=True)
             job.refresh_from_db(fields=["next_run", "slots_used", "troubles"])
 
 
 @transaction.atomic
-def _dispatch(due: JobQuerySet, now: datetime, install: Install) -> int:
-    jobs = list(
-        due.select_for_update(skip_locked=True, no_key=True).values_list(*_FIELDS, named=True)[:BATCH]
-    )
+def _dispatch(now: datetime, only: Sequence[str] = (), *, even_if_paused: bool = False) -> int:
+    [install] = select_rows(Install, ("paused", "paused_at", "resumed_at"), "true")
+    if install.paused and not even_if_paused:
+        return 0
+    chosen, *ids = among("id", only) if only else ("true",)
+    jobs = select_rows(Job, _FIELDS, f"{_DUE.format(chosen)} {locking(skip_locked=True)}", db_time(now), *ids)
     batch = _Batch(now, install)
     following = {job.id: batch.take(job) for job in jobs}
     runs = apply_overlap(batch.slots)
@@ -77,8 +77,10 @@ def _dispatch(due: JobQuerySet, now: datetime, install: Install) -> int:
 
 
 class _Batch:
-    def __init__(self, now: datetime, install: Install) -> None:
+    def __init__(self, now: datetime, install: Any) -> None:
         self.now, self.install = now, install
+        # One sweep late is on time: that is all the stock scheduler promises.
+        self.grace = settings.CRONSITE_SWEEP_SECONDS + 1
         self.slots: list[tuple[str, dict[str, Any]]] = []
         self.closed: list[dict[str, Any]] = []
         self.notices: list[Notice] = []
@@ -109,8 +111,7 @@ class _Batch:
         if job.catch_up is None and job.at:
             return True
         window = DEFAULT_CATCH_UP if job.catch_up is None else job.catch_up
-        # One sweep late is on time: that is all the stock scheduler promises.
-        return (self.now - due_at).total_seconds() <= max(window, settings.CRONSITE_SWEEP_SECONDS + 1)
+        return (self.now - due_at).total_seconds() <= max(window, self.grace)
 
     def _miss(self, job: Any, first: datetime, count: int, catches_up: bool) -> None:
         start, end = self.install.paused_at, self.install.resumed_at or self.now

@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from collections import Counter
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.conf import settings
@@ -28,12 +29,41 @@ _USABLE_SHARE = 2 / 3
 _CANCEL_POLL_SECONDS = 0.5
 
 
+class Claims:
+    """The runs in this process's hands, from before their claim until after their result is committed.
+
+    They are counted, since a repeated message holds a run for a moment too.
+    """
+
+    def __init__(self) -> None:
+        self._counts: Counter[int] = Counter()
+        self._lock = threading.Lock()
+
+    def __contains__(self, run_id: int) -> bool:
+        return run_id in self._counts
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def hold(self, run_ids: Iterable[int]) -> None:
+        with self._lock:
+            self._counts.update(run_ids)
+
+    def release(self, run_ids: Iterable[int]) -> None:
+        with self._lock:
+            for run_id in run_ids:
+                self._counts[run_id] -= 1
+                if not self._counts[run_id]:
+                    del self._counts[run_id]
+
+
+claims = Claims()
+
+
 class HeldLease:
     def __init__(self, deadline: float) -> None:
         self.id = uuid.uuid4().hex
         self.deadline = deadline
-        self.claims: Counter[int] = Counter()
-        """Runs from before their claim until after their result is committed."""
         self.acting: dict[int, tuple[Attempt, asyncio.Task[None]]] = {}
 
     @property
@@ -100,7 +130,7 @@ class LeaseKeeper:
                 logger.exception("Cannot renew the lease")
             finally:
                 release_connection()
-        if self.lease and not self.lease.claims:
+        if self.lease and not claims:
             with contextlib.suppress(*PASSING_DATABASE_ERRORS):
                 Lease.objects.filter(id=self.lease.id).delete()
         connection.close()
@@ -134,7 +164,7 @@ def _reconcile(lease: HeldLease) -> None:
     """Pass on requests to cancel, and close runs whose claim was committed without this worker hearing so."""
     strays = []
     for run_id, reason in Run.objects.filter(ADMITTED, owner=lease.id).values_list("id", "cancel_reason"):
-        if run_id not in lease.claims:
+        if run_id not in claims:
             strays.append(run_id)
         elif reason:
             event_loop().call_soon_threadsafe(lease.stop, run_id, Status.CANCELLED, reason)

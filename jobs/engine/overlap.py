@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from jobs.engine.run_rows import cancel_runs, drop_unstarted, passed_over
-from jobs.models import ADMITTED, Job, Run, Status
+from channels_delivery.plumbing.bulk import among, query
+from jobs.engine.run_rows import ADMITTED_SQL, cancel_runs, drop_unstarted, passed_over
+from jobs.models import Job, Status
 
 
 class OpenRuns(NamedTuple):
@@ -17,10 +18,10 @@ class OpenRuns(NamedTuple):
 
 def open_runs(job_ids: Collection[str]) -> OpenRuns:
     """The caller holds the jobs' locks, so no run is added or finished meanwhile."""
-    runs, found = Run.objects.filter(job_id__in=job_ids), OpenRuns({}, {}, {})
+    (theirs, ids), found = among("job_id", job_ids), OpenRuns({}, {}, {})
     # Queued first: a run that is admitted between the two reads is then seen twice, not missed.
-    queued = list(runs.filter(status=Status.QUEUED).values_list("job_id", "id", "attempt"))
-    found.admitted.update(runs.filter(ADMITTED).values_list("job_id", "id"))
+    queued = query(f"SELECT job_id, id, attempt FROM jobs_run WHERE status = 'queued' AND {theirs}", [ids])
+    found.admitted.update(query(f"SELECT job_id, id FROM jobs_run WHERE {ADMITTED_SQL} AND {theirs}", [ids]))
     for job_id, run_id, attempt in queued:
         if found.admitted.get(job_id) != run_id:
             (found.retries if attempt > 1 else found.waiting)[job_id] = run_id

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from channels_delivery.plumbing.bulk import db_time, insert_rows, on_postgres, query
+from channels_delivery.plumbing.bulk import db_time, insert_rows, locking, query
 from jobs.models import Run, Status
 from jobs.models.job import shared_session
 
@@ -46,17 +46,13 @@ def insert_runs(runs: Sequence[dict[str, Any]]) -> list[int]:
     return [run_id for (run_id,) in insert_rows(Run, runs, once)]
 
 
-def id_list(ids: Collection[int]) -> str:
-    return ", ".join(str(int(run_id)) for run_id in ids)
-
-
 def move_runs(ids: Collection[int], source: Status, *, skip_locked: bool = False, **values: Any) -> list[int]:
     """Change those of the runs that are still in the state `source`, and say which they were."""
     if not ids:
         return []
-    lock = f"ORDER BY id FOR NO KEY UPDATE {'SKIP LOCKED' * skip_locked}" * on_postgres()
+    listed, lock = ", ".join(map(str, map(int, ids))), locking(skip_locked=skip_locked)
     # The || keeps both planners on the primary key: a state's own index holds the whole backlog.
-    chosen = f"SELECT id FROM jobs_run WHERE id IN ({id_list(ids)}) AND status || '' = %s {lock}"
+    chosen = f"SELECT id FROM jobs_run WHERE id IN ({listed}) AND status || '' = %s ORDER BY id {lock}"
     changes = ", ".join(f"{name} = %s" for name in values)
     parameters = [db_time(value) if isinstance(value, datetime) else str(value) for value in values.values()]
     sql = f"UPDATE jobs_run SET {changes} WHERE id IN ({chosen}) RETURNING id"

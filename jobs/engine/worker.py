@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import Counter
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -16,9 +15,9 @@ from channels_delivery.plumbing.loop import (
 )
 from channels_delivery.plumbing.sealing import SealError
 from jobs.actions import perform
-from jobs.engine.admission import admit
-from jobs.engine.attempt import ActionError, Attempt, Skip, claim
-from jobs.engine.lease import HeldLease, keeper
+from jobs.engine.admission import Taker, admit
+from jobs.engine.attempt import ActionError, Attempt, Skip, claim, load_attempts
+from jobs.engine.lease import HeldLease, claims, keeper
 from jobs.engine.results import finish
 from jobs.engine.run_rows import move_runs
 from jobs.models import Status, Trigger
@@ -34,50 +33,43 @@ class Committer:
 
     def __init__(self) -> None:
         self._open: list[Attempt] = []
-        self._commit: asyncio.Task[None] | None = None
         self._one_at_a_time = asyncio.Lock()
 
-    async def submit(self, attempt: Attempt) -> None:
-        if not self._commit or not 0 < len(self._open) < MOST_RESULTS_IN_A_TRANSACTION:
-            self._open = []
-            self._commit = asyncio.create_task(self._write(self._open))
-        self._open.append(attempt)
-        await self._commit
+    def add(self, attempt: Attempt) -> list[Attempt] | None:
+        """If the attempt opens a new batch, that batch, which the caller is then to commit."""
+        if 0 < len(self._open) < MOST_RESULTS_IN_A_TRANSACTION:
+            self._open.append(attempt)
+            return None
+        self._open = [attempt]
+        return self._open
 
-    async def _write(self, attempts: list[Attempt]) -> None:
+    async def commit(self, batch: list[Attempt]) -> None:
+        # Runs that were started along with the first get their turn on the loop.
+        await asyncio.sleep(0)
         async with self._one_at_a_time:
-            if self._open is attempts:
+            if self._open is batch:
                 self._open = []
-            await in_database_patiently(finish, attempts)
-        try:
-            await in_database(admit)
-        except PASSING_DATABASE_ERRORS as error:
-            logger.warning("Beat will admit the next runs: %s", error)
+            await in_database_patiently(finish, batch)
 
 
 committer = Committer()
 
 
 async def execute_batch(run_ids: Sequence[int]) -> None:
+    """Lasts until these runs, and those that were taken on as they ended, have their results."""
     lease = None if stopping.is_set() else await keeper.valid_lease()
     if lease is None:
         await in_database(_hand_back, run_ids)
         return
-    lease.claims.update(run_ids)
-    claimed: set[int] = set()
+    claims.hold(run_ids := list(dict.fromkeys(run_ids)))
+    attempts: list[Attempt] = []
     try:
         attempts = await in_database(claim, run_ids, lease.id)
-        claimed = {attempt.run_id for attempt in attempts}
     finally:
-        _release(lease.claims, [run_id for run_id in run_ids if run_id not in claimed])
-    await asyncio.gather(*(_see_through(attempt, lease) for attempt in attempts))
-
-
-def _release(claims: Counter[int], run_ids: Sequence[int]) -> None:
-    for run_id in run_ids:
-        claims[run_id] -= 1
-        if not claims[run_id]:
-            del claims[run_id]
+        claims.release(set(run_ids) - {attempt.run_id for attempt in attempts})
+    async with asyncio.TaskGroup() as group:
+        for attempt in attempts:
+            group.create_task(_see_through(attempt, lease, group))
 
 
 @transaction.atomic
@@ -85,12 +77,37 @@ def _hand_back(run_ids: Sequence[int]) -> None:
     move_runs(run_ids, Status.DISPATCHED, republish_at=timezone.now())
 
 
-async def _see_through(attempt: Attempt, lease: HeldLease) -> None:
+async def _see_through(attempt: Attempt, lease: HeldLease, group: asyncio.TaskGroup) -> None:
+    """Raises nothing, as that would make the group cancel the runs beside this one."""
+    await _act(attempt, lease)
+    if batch := committer.add(attempt):
+        try:
+            try:
+                await committer.commit(batch)
+            finally:
+                claims.release(ended.run_id for ended in batch)
+            for following in await in_database(_take_next, lease):
+                group.create_task(_see_through(following, lease, group))
+        except PASSING_DATABASE_ERRORS as error:
+            logger.warning("Beat will admit the next runs: %s", error)
+        except Exception:
+            logger.exception("Cannot go on after %s", attempt)
+
+
+def _take_next(lease: HeldLease) -> list[Attempt]:
+    taken: list[int] = []
+
+    def hold(run_ids: list[int]) -> None:
+        claims.hold(run_ids)
+        taken.extend(run_ids)
+
+    can_take = lease.is_valid and not stopping.is_set()
     try:
-        await _act(attempt, lease)
-        await committer.submit(attempt)
-    finally:
-        _release(lease.claims, [attempt.run_id])
+        admit(taker=Taker(lease.id, len(claims), hold) if can_take else None)
+        return load_attempts(taken) if taken else []
+    except Exception:
+        claims.release(taken)
+        raise
 
 
 async def _act(attempt: Attempt, lease: HeldLease) -> None:

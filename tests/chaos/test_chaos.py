@@ -104,7 +104,7 @@ GUARDS = {
         "AND (status = %s OR status = 'running')",
     ),
     "two runs of a job at once": ("actions/command.py", "watchdog.watch(leader, attempt.owner)", "pass"),
-    "limit passed": ("engine/admission.py", "settings.CRONSITE_MAX_CONCURRENT - busy.total()", "100"),
+    "limit passed": ("engine/admission.py", "limit - busy.total()", "100"),
     "stuck": ("engine/recovery.py", "publish_runs([run for run, _ in due], workers)", "pass"),
 }
 
