@@ -1,6 +1,7 @@
 """Click commands that take --json, show examples, and end in one of our exit codes."""
 
 import io
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from inspect import cleandoc
@@ -13,6 +14,7 @@ from cronsite.cli.output import JSON_KEY, wants_json
 from cronsite.client import ApiError
 
 _OPERATION_KEY = "cronsite.operation"
+_ARGUMENTS_KEY = "cronsite.arguments"
 
 
 def _remember_json(ctx: click.Context, _: click.Parameter, given: bool) -> None:
@@ -77,6 +79,7 @@ class Program(VerbGroup):
         return super().main(args, *arguments, max_content_width=110, **options)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_ARGUMENTS_KEY] = list(args)
         return _reporting(ctx, super().parse_args, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -113,6 +116,21 @@ def _reporting(ctx: click.Context, step: Callable[..., Any], *arguments: Any) ->
 
 def _verbs_of(ctx: click.Context) -> list[str]:
     return [*_verbs_of(ctx.parent), str(ctx.info_name)] if ctx.parent else []
+
+
+def corrected_command(*corrections: str, without: str) -> str:
+    """The command as it was typed, with `corrections` in the place of the flag `without` and its value."""
+    ctx = click.get_current_context()
+    flag = next(each for each in ctx.command.params if without in each.opts)
+    typed, words = iter(ctx.meta[_ARGUMENTS_KEY]), []
+    for word in typed:
+        if word.partition("=")[0] != without:
+            words.append(word)
+            continue
+        words += corrections
+        if word == without and not getattr(flag, "is_flag", False):
+            next(typed, None)
+    return f"{ctx.find_root().info_name} {shlex.join(words)}"
 
 
 def verb(**options: Any) -> Callable[[Callable[..., Any]], Verb]:

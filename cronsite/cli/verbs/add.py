@@ -1,3 +1,102 @@
-from cronsite.cli.verbs._jobs import add
+from datetime import datetime, timedelta
+from typing import Any
 
-command = add
+import click
+
+from cronsite.cli.budgets import edited_budget
+from cronsite.cli.chat import no_chat_failure, parse_chat, with_callers_chat
+from cronsite.cli.command import corrected_command, verb
+from cronsite.cli.failure import Failure
+from cronsite.cli.job_actions import create_job, print_created
+from cronsite.cli.job_fields import field_options, given, split_list
+from cronsite.cli.job_json import change_json
+from cronsite.cli.output import camel_keys, print_json
+from cronsite.client import ApiError, Client
+
+
+@verb(
+    examples="""
+    cronsite add Digest --cron "0 9 * * 1-5" --tz Asia/Shanghai --message "Sum up the news"
+    cronsite add ETL --every 15m --shell "python3 etl.py" --on-error notify:telegram:12345
+    cronsite add Tea --at "in 30m" --text "The tea is ready" --to telegram:12345 --delete-after
+    """
+)
+@click.argument("name")
+@field_options
+@click.option("--tag", "--tags", "tags", multiple=True, help="Repeat it, or put commas between tags.")
+@click.option("--deliver/--no-deliver", default=None, help="Send results to the chat. On if there is a chat.")
+@click.option(
+    "--delete-after",
+    "--delete-on-success",
+    "delete_on_success",
+    is_flag=True,
+    help="Delete the job once it has succeeded.",
+)
+@click.option("--isolated", is_flag=True, help="The same as --session isolated.")
+@click.option("--enabled/--disabled", default=True, help="A disabled job runs only by hand.")
+@click.option("--idempotency-key", metavar="KEY", help="A repeat with the same key makes no second job.")
+@click.option(
+    "--source-turn", metavar="ID", help="The chat turn that asks for the job; a replay makes no second one."
+)
+def command(tags: tuple[str, ...], deliver: bool | None, isolated: bool, **flags: Any) -> None:
+    """Create a job.
+
+    Give one "When" flag and one "What" flag. Run from a chat (COUNTBOT_CHANNEL and COUNTBOT_CHAT_ID are
+    set), the job delivers to that chat unless flags name another.
+    """
+    fields = _with_target(given(flags), deliver) | {"tags": split_list(*tags)}
+    if isolated and fields.setdefault("session", "isolated").lower() != "isolated":
+        raise Failure(
+            "INVALID_INPUT", f"--isolated contradicts --session {fields['session']}.", field="session"
+        )
+    if "budget" in fields:
+        fields["budget"] = edited_budget(None, fields["budget"])
+    try:
+        reply = create_job(Client(), fields)
+    except ApiError as error:
+        if error.body.get("field") == "at" and (later := _next_occurrence(fields.get("at", ""))):
+            fixed = corrected_command("--at", later, without="--at")
+            action = f"Give a time to come, for example:\n  {fixed}"
+            raise Failure(error.code, error.message, action, field="at", corrected_command=fixed) from None
+        raise
+    repeated = reply["deduplicated"]
+    more = {"warnings": reply["warnings"]}
+    if reply["idempotency"]:
+        more["idempotency"] = camel_keys(reply["idempotency"]) | {"deduplicated": repeated}
+    status = "deduplicated" if repeated else "created"
+    if not print_json(change_json(status, reply["job_id"], reply["job"], changed=not repeated, **more)):
+        print_created(reply)
+
+
+def _with_target(fields: dict[str, Any], deliver: bool | None) -> dict[str, Any]:
+    if "to" in fields:
+        if fields.keys() & {"channel", "account_id", "chat_id"}:
+            raise Failure(
+                "INVALID_INPUT", "Give either --to, or --channel, --account and --chat-id.", field="to"
+            )
+        fields |= parse_chat(fields.pop("to"))
+    if deliver is False:
+        return fields | {"deliver_response": False}
+    if fields.get("reply_session") and not fields.keys() & {"channel", "chat_id"}:
+        # The session's own chat is the target, and only the server knows it.
+        return fields | {"deliver_response": deliver}
+    fields = with_callers_chat(fields)
+    if deliver and not fields.get("channel"):
+        raise no_chat_failure()
+    return fields | {"deliver_response": bool(fields.get("channel") or fields.get("chat_id"))}
+
+
+def _next_occurrence(text: str) -> str | None:
+    """For a past time: a day later if it was a near miss, else the same date in a year to come."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        now = datetime.now(moment.tzinfo)
+        if moment > now + timedelta(days=1):
+            return None
+        later = (
+            moment + timedelta(days=1) if moment > now - timedelta(days=1) else moment.replace(year=now.year)
+        )
+        later = later if later > now else later.replace(year=now.year + 1)
+    except ValueError:
+        return None
+    return later.isoformat(timespec="seconds" if later.second else "minutes")

@@ -1,14 +1,52 @@
 import click
 
 from cronsite.cli.command import verb
-from cronsite.client import Client
+from cronsite.cli.lookup import complete_job, job_id_of
+from cronsite.cli.output import print_json, say
+from cronsite.cli.run_views import Run, run_json, time_taken
+from cronsite.cli.tables import print_table
+from cronsite.cli.times import when
+from cronsite.client import Client, segment
 
 
-@verb()
-@click.argument("job", required=False)
-def command(job: str | None) -> None:
+@verb(
+    examples="""
+    cronsite runs Digest
+    cronsite runs --status error
+    """
+)
+@click.argument("job", required=False, shell_complete=complete_job)
+@click.option("--status", help="Such as running, ok, error, timeout, skipped or missed.")
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 1000))
+@click.option("--offset", default=0, type=click.IntRange(min=0))
+def command(job: str | None, status: str | None, limit: int, offset: int) -> None:
     """List the latest runs, of one job or of all."""
     client = Client()
-    job_id = client.find_job(job)["job"]["id"] if job else None
-    for run in client.request("GET", "runs", job_id=job_id)["runs"]:
-        click.echo(f"{run['id']}  {run['job_name']}  {run['scheduled_for']}  {run['status']}")
+    path = "runs" if job is None else f"jobs/{segment(job_id_of(client, job))}/runs"
+    reply = client.request("GET", path, status=status, limit=limit, offset=offset)
+    runs, total = reply["runs"], reply["total"]
+    if print_json({"total": total, "runs": [run_json(run) for run in runs]}):
+        return
+    if not runs:
+        say("No runs found.")
+        return
+    print_table(["RUN", "JOB", "SLOT", "STATUS", "TOOK", "DELIVERY", "RESULT"], map(_row, runs))
+    if (shown := offset + len(runs)) < total:
+        say(f"{offset + 1} to {shown} of {total}. Add --offset {shown} for the next ones.", dim=True)
+
+
+def _row(run: Run) -> list[object]:
+    result = (run["error"] or run["reason"] or run["output"] or "")[:200]
+    notes = [f"{run['slots']} slots: "] * (run["slots"] > 1) + [f"attempt {run['attempt']}: "] * (
+        run["attempt"] > 1
+    )
+    slot = when(run["scheduled_for"])
+    return [
+        run["id"],
+        run["job_name"],
+        slot,
+        run["status"],
+        time_taken(run),
+        run["delivery_status"],
+        "".join([*notes, result]),
+    ]

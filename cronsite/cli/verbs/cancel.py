@@ -1,0 +1,50 @@
+import click
+
+from cronsite.cli.command import verb
+from cronsite.cli.failure import Failure
+from cronsite.cli.lookup import complete_job, job_id_of
+from cronsite.cli.output import print_json, say
+from cronsite.cli.run_views import Run, run_json
+from cronsite.client import ApiError, Client, segment
+
+
+@verb(
+    examples="""
+    cronsite cancel 42
+    cronsite cancel --job Digest
+    """
+)
+@click.argument("run", required=False, type=click.IntRange(1, 10**18 - 1))
+@click.option(
+    "--job", metavar="JOB", shell_complete=complete_job, help="Cancel this job's running and waiting runs."
+)
+def command(run: int | None, job: str | None) -> None:
+    """Stop a run, on whichever worker it is."""
+    if (run is None) == (job is None):
+        raise click.UsageError("Give either a run's number or --job.")
+    client = Client()
+    runs = [client.request("POST", f"runs/{run}/cancel")["run"]] if job is None else _cancel_all(client, job)
+    if not print_json(
+        {"status": "cancelled", "changedCount": len(runs), "runs": [run_json(each) for each in runs]}
+    ):
+        for each in runs:
+            say(
+                f"Cancelled run {each['id']}."
+                if each["finished_at"]
+                else f"Run {each['id']} is being stopped."
+            )
+
+
+def _cancel_all(client: Client, job: str) -> list[Run]:
+    path, cancelled = f"jobs/{segment(job_id_of(client, job))}/runs", {}
+    # In the order that a run goes through them, so that one which moves on meanwhile is still found.
+    for status in ("queued", "dispatched", "running"):
+        for run in client.request("GET", path, status=status)["runs"]:
+            try:
+                cancelled[run["id"]] = client.request("POST", f"runs/{run['id']}/cancel")["run"]
+            except ApiError as error:
+                if error.code != "RUN_FINISHED":
+                    raise
+    if not cancelled:
+        raise Failure("NOTHING_RUNNING", "The job has no running or waiting run.")
+    return list(cancelled.values())

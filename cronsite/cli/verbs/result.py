@@ -1,0 +1,18 @@
+import click
+
+from cronsite.cli.command import verb
+from cronsite.cli.output import print_json
+from cronsite.cli.run_views import print_run, print_transcript, run_detail_json
+from cronsite.client import Client
+
+
+@verb(examples="cronsite result 42 --transcript")
+@click.argument("run", type=click.IntRange(1, 10**18 - 1))
+@click.option("--transcript", is_flag=True, help="Also show the prompt and the tool calls.")
+def command(run: int, transcript: bool) -> None:
+    """Show one run: its output, error, cost and deliveries."""
+    detail = Client().request("GET", f"runs/{run}")
+    if not print_json(run_detail_json(detail)):
+        print_run(detail)
+        if transcript:
+            print_transcript(detail)

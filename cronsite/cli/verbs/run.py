@@ -1,0 +1,113 @@
+import time
+from typing import Any
+
+import click
+
+from cronsite.cli.brake import brake, execute_option
+from cronsite.cli.command import verb
+from cronsite.cli.failure import Failure
+from cronsite.cli.job_fields import given
+from cronsite.cli.job_json import change_json, is_viewable, job_plan
+from cronsite.cli.job_text import destination
+from cronsite.cli.lookup import Job, job_argument, job_label, job_path, job_to_change
+from cronsite.cli.output import print_json, progress, say, wants_json
+from cronsite.cli.run_views import print_run, print_transcript, run_detail_json
+from cronsite.cli.tables import print_details
+from cronsite.client import Client
+
+# A chat that is down is retried for hours, and the result need not wait for that.
+_DELIVERY_WAIT_SECONDS = 10
+
+
+@verb(
+    examples="""
+    cronsite run Digest
+    cronsite run Digest --execute --wait
+    cronsite run Digest --rehearse
+    """
+)
+@job_argument
+@execute_option
+@click.option(
+    "--wait", is_flag=True, help="Wait for the result and show it. Exit 1 if the run or its delivery fails."
+)
+@click.option(
+    "--rehearse",
+    is_flag=True,
+    help="Show the final prompt, the route and the reply; deliver and remember nothing.",
+)
+@click.option(
+    "--max-wait",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0),
+    help="Wait this long at most. The run goes on.",
+)
+def command(job: str, execute: bool, wait: bool, rehearse: bool, max_wait: float | None) -> None:
+    """Run a job now, even a disabled one. Its schedule stays as it is."""
+    client = Client()
+    found = job_to_change(client, job)
+    # Rehearsing a command means running it.
+    is_harmless = rehearse and found.get("action") in ("message", "text")
+    brake(execute or is_harmless, f"run {job_label(found)} now", _plan(found))
+    run_id = client.request("POST", job_path(found, "rehearse" if rehearse else "run"))["run_id"]
+    if not (wait or rehearse or max_wait is not None):
+        if not print_json(change_json("triggered", found["id"], found, changed=False, runId=run_id)):
+            say(f"Started run {run_id} of {job_label(found)}. `cronsite result {run_id}` shows how it went.")
+        return
+
+    detail = _await_run(client, run_id, max_wait)
+    if not wants_json():
+        if rehearse:
+            print_transcript(detail)
+        print_run(detail)
+        print_details([("Would go to", destination(found))] if rehearse else [])
+    outcome = {"runId": run_id, **run_detail_json(detail)}
+    _raise_unless_ok(detail["run"], outcome)
+    print_json(
+        change_json("rehearsed" if rehearse else "completed", found["id"], found, changed=False, **outcome)
+    )
+
+
+def _plan(job: Job) -> dict[str, Any]:
+    if not is_viewable(job):
+        return job_plan(job)
+    what = {
+        "message": {"message": job["message"], "sessionTarget": job["session"]},
+        "shell": {"shellCommand": job["shell"]},
+        "text": {"text": job["text"]},
+    }[job["action"]]
+    more = {
+        "agentId": job["agent"],
+        "watch": job["watch"],
+        "check": job["check"],
+        "resultsGoTo": destination(job),
+    }
+    return job_plan(job) | what | given(more)
+
+
+def _await_run(client: Client, run_id: int, max_wait: float | None) -> dict[str, Any]:
+    deadline, pause = time.monotonic() + (float("inf") if max_wait is None else max_wait), 0.05
+    with progress(f"Run {run_id}") as say_meanwhile:
+        while True:
+            detail = client.request("GET", f"runs/{run_id}")
+            run, now = detail["run"], time.monotonic()
+            if run["finished_at"]:
+                deadline = min(deadline, now + _DELIVERY_WAIT_SECONDS)
+            if now >= deadline or (run["finished_at"] and run["delivery_status"] != "pending"):
+                return detail
+            say_meanwhile(f"Run {run_id} is {'being delivered' if run['finished_at'] else run['status']}")
+            time.sleep(min(pause, deadline - now))
+            pause = min(pause * 1.5, 1)
+
+
+def _raise_unless_ok(run: dict[str, Any], outcome: dict[str, Any]) -> None:
+    name, again = f"Run {run['id']}", f"`cronsite result {run['id']}` shows it again."
+    if not run["finished_at"]:
+        raise Failure("WAIT_TIMEOUT", f"{name} is still {run['status']}.", again, **outcome)
+    if run["status"] != "ok":
+        raise Failure("RUN_FAILED", f"{name} ended as {run['status']}.", again, **outcome)
+    if run["delivery_status"] == "failed":
+        action = f"Mend the account or the chat, then `cronsite resend {run['id']}`."
+        raise Failure(
+            "DELIVERY_FAILED", f"{name} succeeded, but its result was not delivered.", action, **outcome
+        )

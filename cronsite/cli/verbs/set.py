@@ -1,0 +1,84 @@
+import re
+from textwrap import fill
+from typing import Any
+
+import click
+
+from cronsite.cli.budgets import CLEARING, edited_budget
+from cronsite.cli.chat import parse_chat, with_callers_chat
+from cronsite.cli.command import verb
+from cronsite.cli.job_actions import update_job
+from cronsite.cli.job_fields import SET_KEYS, SWITCH_KEYS, split_list
+from cronsite.cli.job_json import change_json
+from cronsite.cli.job_text import print_change
+from cronsite.cli.lookup import Job, job_argument, job_to_change
+from cronsite.cli.output import print_json
+from cronsite.client import Client
+
+# A job cannot be without these, so `null` and `-` are only text.
+_NEVER_CLEARED = ("name", "message", "shell", "text")
+
+
+def _known_key(ctx: click.Context, parameter: click.Parameter, key: str) -> str:
+    key = key.lower().replace("_", "-")
+    if key in SET_KEYS or ctx.resilient_parsing:
+        return key
+    from difflib import get_close_matches
+
+    near = "".join(f" Did you mean {match}?" for match in get_close_matches(key, SET_KEYS, 1))
+    raise click.BadParameter(f"{key!r} is not a key.{near} The keys: {', '.join(SET_KEYS)}.")
+
+
+def _not_a_flag(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value and re.fullmatch(r"--[a-z-]+", value):
+        raise click.NoSuchOption(value, ctx=ctx)
+    return value
+
+
+@verb(
+    # A chat id may start with a dash.
+    context_settings={"ignore_unknown_options": True},
+    epilog="\b\n" + fill(f"Keys: {', '.join(SET_KEYS)}", 76, break_on_hyphens=False),
+    examples="""
+    cronsite set Digest every 2h
+    cronsite set Digest to telegram:-1001234
+    cronsite set Digest to here
+    cronsite set Digest budget usd_per_month=5
+    cronsite set Digest on-error -
+    """,
+)
+@job_argument
+@click.argument(
+    "key",
+    callback=_known_key,
+    shell_complete=lambda _, __, start: [key for key in SET_KEYS if key.startswith(start)],
+)
+@click.argument("value", callback=_not_a_flag)
+def command(job: str, key: str, value: str) -> None:
+    """Change one field of a job.
+
+    The keys are the flags of `cronsite add`. `null` or `-` clears a field.
+    """
+    client, name = Client(), SET_KEYS[key]
+    found = job_to_change(client, job)
+    changes = _changes(found, name, value)
+    reply = update_job(client, found, changes)
+    more = {"property": key, "value": changes.get(name, value), "warnings": reply["warnings"]}
+    if not print_json(change_json("updated", found["id"], reply["job"], changed=reply["changed"], **more)):
+        print_change(f"Set {key} of" if reply["changed"] else "No change to", reply["job"], reply["warnings"])
+
+
+def _changes(job: Job, name: str, value: str) -> dict[str, Any]:
+    if value in CLEARING and name not in _NEVER_CLEARED:
+        return {"channel" if name == "to" else name: None}
+    if name == "to":
+        return parse_chat(value) | {"deliver_response": True}
+    if name == "tags":
+        return {name: split_list(value)}
+    if name == "budget":
+        return {name: edited_budget(job.get("budget"), value)}
+    if name not in SWITCH_KEYS.values():
+        return {name: value}
+    changes = {name: click.BOOL.convert(value, None, click.get_current_context())}
+    needs_chat = changes.get("deliver_response") and job.get("channel", "unseen") is None
+    return with_callers_chat(changes) if needs_chat else changes
