@@ -22,6 +22,7 @@ class Command(asyncio.SubprocessProtocol):
 
     def __init__(self, most_bytes: int | None = None) -> None:
         self.exit_code: int | None = None
+        self.stdout_was_cut = False
         self._most = most_bytes or settings.CRONSITE_MAX_STREAM_BYTES
         self._streams = {1: bytearray(), 2: bytearray()}
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
@@ -74,6 +75,7 @@ class Command(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         kept = self._streams[fd]
         kept += data
+        self.stdout_was_cut |= fd == 1 and len(kept) > self._most
         del kept[: -self._most]
 
     def process_exited(self) -> None:

@@ -1,10 +1,20 @@
 """The part of a session that is sent to the model."""
 
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
 from django.conf import settings
+from django.db.models.functions import Left
 
 from jobs.models import Message
 
 _MOST_MESSAGES = 200
+
+
+class Exchange(NamedTuple):
+    prompt: str
+    reply: str
 
 
 def estimate_tokens(text: str) -> int:
@@ -13,26 +23,30 @@ def estimate_tokens(text: str) -> int:
     return len(text) // 4 + extra_bytes * 3 // 8 + 4
 
 
-def recent_exchanges(session: str) -> list[tuple[Message, Message]]:
+def recent_exchanges(session: str, zone: ZoneInfo) -> list[Exchange]:
     """Whole exchanges, oldest first. Quiet runs are left out, so they cannot push out real results."""
+    room, exchanges, reply = settings.CRONSITE_HISTORY_TOKENS, list[Exchange](), None
     newest = Message.objects.filter(session=session, quiet=False).order_by("-id")[:_MOST_MESSAGES]
-    room, exchanges, reply = settings.CRONSITE_HISTORY_TOKENS, list[tuple[Message, Message]](), None
-    for message in newest.only("role", "content", "created_at"):
-        if message.role == Message.Role.ASSISTANT:
-            reply = message
-        elif reply:
-            size = estimate_tokens(message.content) + estimate_tokens(reply.content)
+    # What lies beyond this many characters could not be sent, so it is not read.
+    for role, content, moment in newest.values_list("role", Left("content", room * 4 + 1), "created_at"):
+        if role == Message.Role.ASSISTANT:
+            reply = content
+        elif reply is not None:
+            prompt = _stamped(content, moment.astimezone(zone))
+            size = estimate_tokens(prompt) + estimate_tokens(reply)
             if size > room:
                 if not exchanges and room:
-                    exchanges.append((_shortened(message, room // 4), _shortened(reply, room * 3 // 4)))
+                    exchanges.append(Exchange(_cut(prompt, room // 4), _cut(reply, room * 3 // 4)))
                 break
-            exchanges.append((message, reply))
+            exchanges.append(Exchange(prompt, reply))
             room, reply = room - size, None
     return exchanges[::-1]
 
 
-def _shortened(message: Message, tokens: int) -> Message:
-    size = estimate_tokens(message.content)
-    if size > tokens:
-        message.content = message.content[: len(message.content) * tokens // size] + " [cut]"
-    return message
+def _stamped(prompt: str, moment: datetime) -> str:
+    return f"[{moment:%Y-%m-%d %H:%M}] {prompt}"
+
+
+def _cut(text: str, tokens: int) -> str:
+    size = estimate_tokens(text)
+    return text[: len(text) * tokens // size] + " [cut]" if size > tokens else text

@@ -2,10 +2,10 @@ from jobs.actions.command import Command
 from jobs.engine.attempt import ActionError, Attempt
 
 
-async def run_shell(attempt: Attempt) -> None:
+async def run_shell(attempt: Attempt, stdin: str) -> None:
     command = Command()
     try:
-        await command.run(attempt, attempt.job.shell, attempt.input)
+        await command.run(attempt, attempt.job.shell, stdin)
     finally:
         attempt.output, attempt.exit_code = command.stdout, command.exit_code
         if command.stderr:

@@ -8,21 +8,33 @@ from jobs.api.base import ServiceViewSet, Success, documented
 from jobs.definition import Budget
 from jobs.models import Agent
 from jobs.services import agents
-from jobs.services.agents import AgentInput
+from jobs.services.agent_input import AgentInput
+from jobs.services.spend import Spending, agent_spend
 
 
 class AgentChanges(AgentInput):
     id = None  # type: ignore[assignment]
 
 
+class Price(TypedDict):
+    input: float
+    output: float
+
+
 class AgentReply(TypedDict):
     id: str
+    kind: str
     grants: list[str]
     instructions: str
     checklist: str
     model: str
+    fallback_model: str
     base_url: str
     has_api_key: bool
+    command: str
+    tools: list[str]
+    mcp_server_names: list[str]
+    price: dict[str, Price]
     max_concurrent: int | None
     budget: Budget | None
 
@@ -80,6 +92,11 @@ class AgentViewSet(ServiceViewSet):
             ModelAnswer(success=True, reply=agents.agent_try_model(self.caller, pk, request.data))
         )
 
+    @documented(Spending)
+    @action(detail=True)
+    def spend(self, request: Request, pk: str) -> Response:
+        return Response(agent_spend(agents.agent_get(self.caller, pk)))
+
     @documented(Token)
     @action(detail=True, methods=["post"])
     def tokens(self, request: Request, pk: str) -> Response:
@@ -99,12 +116,18 @@ def _detail(agent: Agent) -> Response:
 def _reply(agent: Agent) -> AgentReply:
     return {
         "id": agent.id,
+        "kind": agent.kind,
         "grants": agent.grants,
         "instructions": agent.instructions,
         "checklist": agent.checklist,
         "model": agent.model,
+        "fallback_model": agent.fallback_model,
         "base_url": agent.base_url,
         "has_api_key": bool(agent.sealed_api_key),
+        "command": agent.command,
+        "tools": agent.tools,
+        "mcp_server_names": sorted(agent.sealed_mcp_servers),
+        "price": agent.price,
         "max_concurrent": agent.max_concurrent,
         "budget": agent.budget,
     }

@@ -15,12 +15,14 @@ from jobs.api.base import ServiceViewSet, documented
 from jobs.engine.health import Health, health
 from jobs.errors import InvalidScheduleError
 from jobs.models import Alert, Install, Lease, Run, Status
+from jobs.services.budgets import InstallBudgetInput, install_budget_set
 from jobs.services.inbox import arrival, inbox_list
 from jobs.services.inputs import checked
 from jobs.services.install import install_pause
 from jobs.services.job_lookup import jobs_visible
 from jobs.services.preview import schedule_preview
 from jobs.services.runs import run_list
+from jobs.services.spend import Spending, install_spend
 
 
 class ValidateInput(serializers.Serializer):
@@ -132,6 +134,18 @@ class InstallViewSet(ServiceViewSet):
     def resume(self, request: Request) -> Response:
         install_pause(self.caller, False)
         return self.status(request)
+
+    @documented(Spending)
+    @action(detail=False)
+    def budget(self, request: Request) -> Response:
+        """The install's caps, and what all agents together have spent."""
+        return Response(install_spend(self.caller))
+
+    @documented(Spending, InstallBudgetInput)
+    @budget.mapping.put
+    def set_budget(self, request: Request) -> Response:
+        install_budget_set(self.caller, request.data)
+        return self.budget(request)
 
 
 def healthz(request: HttpRequest) -> JsonResponse:

@@ -6,13 +6,16 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from channels_delivery.silence import spoken
 from jobs.api.base import PageQuery, ServiceViewSet, documented, page
 from jobs.api.replies import RunReply, run_reply
-from jobs.models import Run, Status
+from jobs.models import Run, Status, Trigger
 from jobs.services.inputs import WordField
 from jobs.services.job_lookup import job_get
+from jobs.services.notepad import NotepadInput, notepad_write
 from jobs.services.policy import Caller
-from jobs.services.runs import run_cancel, run_deliveries, run_get, run_list, run_resend
+from jobs.services.runs import run_cancel, run_deliveries, run_get, run_list, run_resend, run_start
+from jobs.services.spend import JobSpending, job_spend
 
 _RUN_ID = [OpenApiParameter("id", int, "path")]
 
@@ -39,10 +42,26 @@ class DeliveryReply(TypedDict):
     failed_tries: list[dict[str, str]]
 
 
+class Rehearsal(TypedDict):
+    instructions: str | None
+    prompt: str
+    route: str
+    reply: str | None
+
+
+class RehearsalStarted(TypedDict):
+    run_id: int
+
+
+class Notepad(TypedDict):
+    notepad: str
+
+
 class RunDetail(TypedDict):
     run: RunReply
     transcript: list[dict[str, str]]
     deliveries: list[DeliveryReply]
+    rehearsal: Rehearsal | None
 
 
 class RunViewSet(ServiceViewSet):
@@ -78,6 +97,28 @@ class JobRunViewSet(ServiceViewSet):
         job = job_get(self.caller, pk, deleted_too=True)
         return _listing(self.caller, {**self.query(JobRunQuery), "job_id": job.id})
 
+    @documented(RehearsalStarted)
+    @action(detail=True, methods=["post"])
+    def rehearse(self, request: Request, pk: str) -> Response:
+        """Runs the job, and delivers and remembers nothing. The run's `rehearsal` shows what came of it."""
+        return Response(RehearsalStarted(run_id=run_start(self.caller, pk, Trigger.REHEARSAL)))
+
+    @documented(JobSpending)
+    @action(detail=True)
+    def spend(self, request: Request, pk: str) -> Response:
+        """What the job has spent today and this month, and a forecast for the month."""
+        return Response(job_spend(self.caller, pk))
+
+    @documented(Notepad)
+    @action(detail=True)
+    def notepad(self, request: Request, pk: str) -> Response:
+        return Response(Notepad(notepad=job_get(self.caller, pk).notepad))
+
+    @documented(Notepad, NotepadInput)
+    @notepad.mapping.put
+    def write_notepad(self, request: Request, pk: str) -> Response:
+        return Response(Notepad(notepad=notepad_write(self.caller, pk, request.data)))
+
 
 def _listing(caller: Caller, query: dict[str, Any]) -> Response:
     limit, offset = query.pop("limit", 50), query.pop("offset", 0)
@@ -98,4 +139,19 @@ def _detail(run: Run) -> Response:
         )
         for delivery in run_deliveries(run)
     ]
-    return Response(RunDetail(run=run_reply(run), transcript=run.transcript or [], deliveries=deliveries))
+    rehearsal = _rehearsal(run) if run.trigger == Trigger.REHEARSAL else None
+    return Response(
+        RunDetail(
+            run=run_reply(run), transcript=run.transcript or [], deliveries=deliveries, rehearsal=rehearsal
+        )
+    )
+
+
+def _rehearsal(run: Run) -> Rehearsal:
+    job, said = run.job, {entry["role"]: entry["content"] for entry in run.transcript or []}
+    return {
+        "instructions": said.get("system"),
+        "prompt": said.get("user") or job.message or job.shell or job.text,
+        "route": str(job.target) if job.deliver_response else "inbox",
+        "reply": spoken(run.output) if run.status == Status.OK else None,
+    }

@@ -20,7 +20,8 @@ from jobs.models import Alert, Job, Session, Trigger
 
 NOTIFY = "notify:"
 NOTIFY_SESSION = "notify-session:"
-ENDED_BY_A_SUCCESS = frozenset(Alert.Kind.values) - {Alert.Kind.UNDELIVERED}
+ENDED_BY_A_SUCCESS = frozenset(Alert.Kind.values) - {Alert.Kind.UNDELIVERED, Alert.Kind.LATE}
+_RECOVERIES: dict[str, str] = {Alert.Kind.UNDELIVERED: "delivers again", Alert.Kind.LATE: "is on time again"}
 _MOST_TO_ONE_CHAT = 10
 
 
@@ -54,7 +55,7 @@ def clear_alerts(job_ids: Collection[str], kinds: Collection[str] = ENDED_BY_A_S
         left = " ".join(kind for kind in job.troubles.split() if kind not in kinds)
         if left != job.troubles:
             job.troubles = left
-            summary = "delivers again" if Alert.Kind.UNDELIVERED in kinds else "has recovered"
+            summary = next((_RECOVERIES[kind] for kind in kinds if kind in _RECOVERIES), "has recovered")
             _store(job, notice := Notice(job.id, Alert.Kind.RECOVERED, summary))
             recovered.append((job, notice))
     _announce(recovered)

@@ -20,6 +20,14 @@ class ActionError(Exception):
         self.reason, self.final = reason, final
 
 
+class OverBudgetError(ActionError):
+    """`cap` names the cap and its period, and is the same for every job that the cap stops."""
+
+    def __init__(self, message: str, cap: str) -> None:
+        super().__init__(message, reason="budget", final=True)
+        self.cap = cap
+
+
 class Skip(Exception):
     """The action found that the slot should not run."""
 
@@ -52,6 +60,7 @@ class Attempt:
     """Goes into the job's session with the output, if the run succeeds."""
     job_state: dict[str, Any] = field(default_factory=dict)
     """Job columns to write, if the run succeeds."""
+    spent_cap: str = ""
 
     status: str = Status.RUNNING
     reason: str = ""

@@ -1,7 +1,7 @@
 """Jobs that run after another one succeeds."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import F
 
@@ -27,6 +27,8 @@ def queue_followers(locked_ids: Sequence[str], succeeded: Sequence[Attempt], now
             continue
         parent, due_at = parents[str(job.after_id)], now + jitter_offset(job.id, job.jitter)
         run = new_run(job, Trigger.AFTER, str(parent.run_id), now, input=parent.output, due_at=due_at)
+        if job.deadline and not job.deadline_look_at:
+            Job.objects.filter(id=job.id).update(deadline_look_at=now + timedelta(seconds=job.deadline))
         if job.active_hours and not parse_active_hours(job.active_hours).holds(
             now.astimezone(job.zone).time()
         ):

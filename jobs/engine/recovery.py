@@ -1,4 +1,4 @@
-"""The sweep: closes the runs of dead workers, and publishes again what the broker may have lost."""
+"""The sweep: closes the runs of dead workers, republishes what the broker lost, and checks deadlines."""
 
 import time
 from collections.abc import Callable, Collection
@@ -15,8 +15,10 @@ from channels_delivery.plumbing.broker import publish
 from channels_delivery.plumbing.bulk import update_rows
 from jobs.engine.admission import publish_runs
 from jobs.engine.attempt import load_attempts
+from jobs.engine.deadlines import check_deadlines
+from jobs.engine.ledger import NANOS_IN_A_DOLLAR, charge_in_full
 from jobs.engine.results import finish
-from jobs.models import ADMITTED, Install, Lease, Run, Status
+from jobs.models import ADMITTED, Install, Lease, Reservation, Run, Status
 
 PULSE_TASK = "jobs.tasks.pulse"
 _BATCH = 500
@@ -55,6 +57,7 @@ def sweep() -> None:
             Lease.objects.filter(expires_at__lt=Now()).delete()
     ownerless = Run.objects.filter(ADMITTED).exclude(owner="").exclude(owner__in=Lease.objects.values("id"))
     close_as_lost(list(ownerless.values_list("id", flat=True)[:_BATCH]))
+    charge_in_full(Reservation.objects.filter(expires_at__lt=timezone.now())[:_BATCH])
     # With no worker, messages would only pile up. One that starts asks for everything.
     if workers := Lease.objects.count():
         _republish(_unclaimed().filter(republish_at__lte=timezone.now()), workers)
@@ -62,13 +65,18 @@ def sweep() -> None:
         due = outbox.next_due()
         if due and due < timezone.now() + timedelta(seconds=settings.CRONSITE_SWEEP_SECONDS):
             publish(outbox.DELIVER_TASK)
+    check_deadlines()
 
 
 def close_as_lost(run_ids: Collection[int]) -> None:
     if not run_ids:
         return
     attempts = load_attempts(run_ids)
+    charged = {held.run_id: held for held in charge_in_full(Reservation.objects.filter(run_id__in=run_ids))}
     for attempt in attempts:
+        if held := charged.get(attempt.run_id):
+            attempt.input_tokens, attempt.output_tokens = held.input_tokens, held.output_tokens
+            attempt.cost_usd = held.nanos / NANOS_IN_A_DOLLAR or None
         attempt.end(Status.LOST, "lease_expired", "Its worker stopped answering, so the outcome is unknown.")
     finish(attempts)
 

@@ -51,16 +51,18 @@ def _finish(attempts: Sequence[Attempt]) -> None:
     ended = [attempt for attempt in attempts if attempt.run_id in ours and not attempt.is_rehearsal]
     succeeded = [attempt for attempt in ended if attempt.status == Status.OK]
 
-    failed = [attempt for attempt in ended if attempt.status in _FAILED]
+    others = [attempt for attempt in ended if attempt.status != Status.OK]
+    failed = [attempt for attempt in others if attempt.status in _FAILED]
     retries = _queue_retries(failed, current, now)
     update_rows(Job, [_tally(attempt, current[attempt.job.id], retries, now) for attempt in ended])
     _remember(succeeded, rows, now)
     to_send = [attempt for attempt in succeeded if rows[attempt.run_id]["delivery_status"] == "pending"]
     outbox.enqueue([result_message(attempt.job, attempt.run_id, attempt.output) for attempt in to_send])
 
-    notices = (_notice(attempt, current[attempt.job.id], retries.get(attempt.run_id)) for attempt in failed)
+    notices = (_notice(attempt, current[attempt.job.id], retries.get(attempt.run_id)) for attempt in others)
     raise_alerts([notice for notice in notices if notice])
-    clear_alerts([attempt.job.id for attempt in succeeded if current[attempt.job.id].troubles])
+    healthy = succeeded + [attempt for attempt in others if attempt.reason == "unchanged"]
+    clear_alerts([attempt.job.id for attempt in healthy if current[attempt.job.id].troubles])
     queue_followers(follower_ids, succeeded, now)
     hide_jobs([attempt.job.id for attempt in succeeded if _is_spent(attempt, current[attempt.job.id])])
     for attempt in failed:
@@ -142,6 +144,11 @@ def _retry_delay(attempt: Attempt) -> int | None:
 
 
 def _notice(attempt: Attempt, job: Any, retry_at: datetime | None) -> Notice | None:
+    if attempt.spent_cap:
+        summary = f"is over budget. {attempt.error.removesuffix('.')}"
+        return Notice(job.id, Alert.Kind.BUDGET, summary, run_id=attempt.run_id, once_key=attempt.spent_cap)
+    if attempt.status not in _FAILED:
+        return None
     if attempt.status == Status.LOST:
         return Notice(job.id, Alert.Kind.LOST, "lost its worker in mid-run", attempt.error, attempt.run_id)
     # A job whose retries are always overtaken by its next slot would otherwise never raise an alert.
@@ -152,7 +159,7 @@ def _notice(attempt: Attempt, job: Any, retry_at: datetime | None) -> Notice | N
 
 
 def _failure_report(attempt: Attempt) -> str:
-    if not attempt.job.shell:
+    if not attempt.job.shell or attempt.reason in ("watch", "check"):
         return attempt.error[-4000:]
     report = f"Command: {attempt.job.shell[:1000]}\n{attempt.error[-4000:]}"
     return f"{report}\nOutput:\n{attempt.output[-2000:]}" if attempt.output else report

@@ -11,7 +11,7 @@ from django.utils import timezone
 from channels_delivery.models import Delivery
 from channels_delivery.plumbing.loop import stopping
 from jobs.engine.alarms import remove_spent_clocks
-from jobs.models import Alert, Denial, IdempotencyKey, Job, Message, Revision, Run, Session
+from jobs.models import Alert, Denial, IdempotencyKey, Job, Message, Revision, Run, Session, Spend
 
 BATCH = 500
 
@@ -26,6 +26,8 @@ def prune(now: datetime | None = None) -> None:
     _delete(Alert.objects.filter(created_at__lt=cutoff))
     _delete(Denial.objects.filter(created_at__lt=cutoff))
     _delete(IdempotencyKey.objects.filter(orphaned_at__lt=cutoff))
+    # By whole months, as a month's total and its days sort together.
+    _delete(Spend.objects.filter(period__lt=f"{timezone.localtime(cutoff):%Y-%m}"))
     _prune_deleted_jobs(cutoff, now)
     remove_spent_clocks(cutoff)
 

@@ -5,6 +5,7 @@ from jobs.models.job import HEARTBEAT_JOB, Job
 from jobs.models.job_records import IdempotencyKey, JobTag, Revision
 from jobs.models.run import ADMITTED, Run, Status, Trigger
 from jobs.models.session import Message, Session
+from jobs.models.spend import Reservation, Spend
 
 __all__ = [
     "ADMITTED",
@@ -19,9 +20,11 @@ __all__ = [
     "JobTag",
     "Lease",
     "Message",
+    "Reservation",
     "Revision",
     "Run",
     "Session",
+    "Spend",
     "Status",
     "Trigger",
 ]

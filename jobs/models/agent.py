@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -14,7 +16,19 @@ def default_tools() -> list[str]:
 class Agent(models.Model):
     """Owns jobs and does their work."""
 
+    class Kind(models.TextChoices):
+        MODEL = "model"
+        COMMAND = "command"
+        HTTP = "http"
+
+    class Tool(models.TextChoices):
+        WEB_FETCH = "web_fetch"
+        FILES = "files"
+        SHELL = "shell"
+        JOBS = "jobs"
+
     id = models.CharField(primary_key=True, max_length=64)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.MODEL)
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL,
         models.SET_NULL,
@@ -26,9 +40,13 @@ class Agent(models.Model):
     instructions = models.TextField(blank=True)
     checklist = models.TextField(blank=True, help_text="What the heartbeat job goes through.")
     model = models.CharField(max_length=200, blank=True)
+    fallback_model = models.CharField(max_length=200, blank=True)
     base_url = models.CharField(max_length=2000, blank=True)
     sealed_api_key = models.TextField(blank=True, editable=False)
+    command = models.TextField(blank=True)
     tools = models.JSONField(default=default_tools, blank=True)
+    sealed_mcp_servers = models.JSONField(default=dict, blank=True, editable=False)
+    price = models.JSONField(default=dict, blank=True, help_text="By model, in dollars for a million tokens.")
     max_concurrent = models.PositiveIntegerField(null=True, blank=True)
     budget = models.JSONField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
@@ -45,9 +63,20 @@ class Agent(models.Model):
         self.sealed_api_key = seal(value) if value else ""
 
     @property
+    def mcp_servers(self) -> dict[str, Any]:
+        return {name: unseal(server) for name, server in self.sealed_mcp_servers.items()}
+
+    def change_mcp_servers(self, changes: dict[str, Any] | None) -> None:
+        """None removes one server, or all. They are sealed one by one, so the others need not be read."""
+        sealed = {name: server and seal(server) for name, server in (changes or {}).items()}
+        kept = {} if changes is None else self.sealed_mcp_servers
+        self.sealed_mcp_servers = {name: server for name, server in (kept | sealed).items() if server}
+
+    @property
     def is_harmless(self) -> bool:
         """Whether repeating one of its runs can change nothing outside Cronsite."""
-        return set(self.tools) <= {"web_fetch"}
+        only_reads = set(self.tools) <= {self.Tool.WEB_FETCH} and not self.sealed_mcp_servers
+        return self.kind == self.Kind.MODEL and only_reads
 
 
 class Denial(models.Model):

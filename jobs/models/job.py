@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.timezone import now
 
 from channels_delivery.target import Target
@@ -13,6 +13,10 @@ from jobs.schedule import Timetable, format_duration
 
 BUILTIN_PREFIX = "builtin:"
 HEARTBEAT_JOB = "builtin:heartbeat"
+# Jobs that have or had a deadline, and that the deadline check has not seen since their last edit.
+DEADLINE_EDITED = (Q(deadline__isnull=False) | Q(deadline_cursor__isnull=False)) & Q(
+    deadline_revision__lt=F("revision")
+)
 
 
 def new_job_id() -> str:
@@ -117,6 +121,9 @@ class Job(models.Model):
     troubles = models.CharField(max_length=100, blank=True, help_text="Alert kinds raised and not yet over.")
     notepad = models.TextField(blank=True)
     watch_baseline = models.TextField(null=True, blank=True)
+    deadline_look_at = models.DateTimeField(null=True, blank=True)
+    deadline_cursor = models.BigIntegerField(null=True, blank=True, help_text="The last run that was judged.")
+    deadline_revision = models.PositiveIntegerField(default=0)
 
     revision = models.PositiveIntegerField(default=1)
     spawned_by = models.CharField(max_length=64, blank=True, help_text="The agent whose run made this job.")
@@ -136,6 +143,10 @@ class Job(models.Model):
             models.Index(fields=["after"], condition=Q(after__isnull=False), name="job_follower"),
             models.Index(fields=["spawned_by"], condition=Q(spawn_depth__gt=0), name="job_spawned"),
             models.Index(fields=["deleted_at"], condition=Q(deleted_at__isnull=False), name="job_deleted"),
+            models.Index(
+                fields=["deadline_look_at"], condition=Q(deadline_look_at__isnull=False), name="job_deadline"
+            ),
+            models.Index(fields=["revision"], condition=DEADLINE_EDITED, name="job_deadline_edited"),
         ]
         constraints = [
             models.CheckConstraint(

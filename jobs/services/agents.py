@@ -3,47 +3,26 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from knox.models import AuthToken
-from rest_framework import serializers
 
-from channels_delivery.channels.base import HttpUrlField
 from channels_delivery.plumbing.loop import run_on_loop
 from jobs.actions.agent import model_module
-from jobs.actions.endpoint import NO_MODEL, Endpoint, endpoint_of
+from jobs.actions.endpoint import NO_MODEL, Endpoint, default_agent, endpoints_of
 from jobs.engine.attempt import ActionError
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError, ServiceError
 from jobs.models import DEFAULT_AGENT, Agent
-from jobs.services.inputs import BudgetField, checked
+from jobs.services.agent_input import AgentInput
+from jobs.services.budgets import check_agent_budgets
+from jobs.services.inputs import checked
 from jobs.services.policy import SUPERADMIN, Caller, writing
 
-_GRANT_HINT = "A grant is view:AGENT, modify:AGENT (AGENT may be *), shell or superadmin."
-
-
-class AgentInput(serializers.Serializer):
-    id = serializers.RegexField(
-        r"^\w[\w.-]*$",
-        max_length=64,
-        error_messages={"invalid": "Use letters, digits, dots, dashes and underscores."},
-    )
-    grants = serializers.ListField(
-        child=serializers.RegexField(
-            r"^((view|modify):(\*|[\w.-]+)|shell|superadmin)$", error_messages={"invalid": _GRANT_HINT}
-        ),
-        max_length=1000,
-        required=False,
-    )
-    instructions = serializers.CharField(max_length=100_000, allow_blank=True, required=False)
-    checklist = serializers.CharField(max_length=100_000, allow_blank=True, required=False)
-    model = serializers.RegexField(
-        r"^[\w/-]+:\S",
-        max_length=200,
-        allow_blank=True,
-        required=False,
-        error_messages={"invalid": "Name it with its provider, such as openai-chat:NAME or anthropic:NAME."},
-    )
-    base_url = HttpUrlField(allow_blank=True, required=False)
-    api_key = serializers.CharField(max_length=4000, allow_blank=True, required=False, write_only=True)
-    max_concurrent = serializers.IntegerField(min_value=1, max_value=10**6, allow_null=True, required=False)
-    budget = BudgetField(allow_null=True, required=False)
+# The field that a kind needs, and the others that it can use.
+_FIELDS_OF_KIND: dict[str, tuple[str, tuple[str, ...]]] = {
+    Agent.Kind.MODEL: ("", ("model", "fallback_model", "base_url", "api_key", "mcp_servers")),
+    Agent.Kind.COMMAND: ("command", ()),
+    Agent.Kind.HTTP: ("base_url", ("api_key",)),
+}
+_BEARS_ON_COST = {"kind", "command", "model", "fallback_model", "base_url", "price", "budget"}
+_READ_ONLY = {"has_api_key", "mcp_server_names", "created_at"}
 
 
 def agent_list(caller: Caller) -> QuerySet[Agent]:
@@ -63,25 +42,27 @@ def agent_create(caller: Caller, data: Any) -> Agent:
         agent, is_new = Agent.objects.get_or_create(id=values["id"])
         if not is_new:
             raise ConflictError("AGENT_EXISTS", f"The agent {agent.id} exists already.")
-        _edited(agent, values).save()
+        _store(_edited(agent, values), data)
     return agent
 
 
 def agent_update(caller: Caller, agent_id: str, data: Any) -> Agent:
     with writing():
         agent = _draft(caller, agent_id, data)
-        agent.save()
+        _store(agent, data)
     return agent
 
 
 def agent_try_model(caller: Caller, agent_id: str, data: Any) -> str:
     """The model's answer to one short request, with the changes in `data` applied but not stored."""
     with writing():
-        endpoint = endpoint_of(_draft(caller, agent_id, data))
-    if endpoint is None:
+        agent = _draft(caller, agent_id, data)
+    if agent.kind != Agent.Kind.MODEL:
+        raise ServiceError("MODEL_FAILED", f"The kind {agent.kind} has no model. Rehearse one of its jobs.")
+    if not (endpoints := endpoints_of(agent, default_agent(agent))):
         raise ServiceError("MODEL_FAILED", NO_MODEL)
     try:
-        return run_on_loop(_try(endpoint))
+        return run_on_loop(_try(endpoints[0]))
     except ActionError as error:
         raise ServiceError("MODEL_FAILED", str(error)) from None
 
@@ -125,21 +106,59 @@ def _lock(caller: Caller, agent_id: str) -> Agent:
 
 def _draft(caller: Caller, agent_id: str, data: Any) -> Agent:
     agent = _lock(caller, agent_id)
-    values = checked(AgentInput, data, partial=True, ignoring={"has_api_key", "created_at"})
+    values = checked(AgentInput, data, partial=True, ignoring=_READ_ONLY)
     if values.get("id", agent.id) != agent.id:
         raise InvalidInputError({"id": "An agent's id cannot be changed."})
     return _edited(agent, values)
 
 
 def _edited(agent: Agent, values: dict[str, Any]) -> Agent:
-    address = agent.base_url, agent.model.partition(":")[0]
+    address = _address(agent)
     for name, value in values.items():
-        setattr(agent, name, value)
-    moved = address != (agent.base_url, agent.model.partition(":")[0])
-    if moved and agent.sealed_api_key and "api_key" not in values:
+        if name == "mcp_servers":
+            agent.change_mcp_servers(value)
+        else:
+            setattr(agent, name, value)
+    if "kind" not in values and values.get("command"):
+        agent.kind = Agent.Kind.COMMAND
+    agent.tools, agent.price, agent.budget = (
+        list(dict.fromkeys(agent.tools)),
+        agent.price or {},
+        agent.budget or None,
+    )
+    if address != _address(agent) and agent.sealed_api_key and "api_key" not in values:
         raise InvalidInputError(
             {"api_key": "The endpoint has changed, so give its key again (or an empty one)."}
         )
-    if not agent.model and (agent.base_url or agent.sealed_api_key):
-        raise InvalidInputError({"model": "An endpoint or key needs a model."})
+    _check_kind(agent)
     return agent
+
+
+def _address(agent: Agent) -> tuple[str, ...]:
+    return agent.kind, agent.base_url, agent.model.partition(":")[0]
+
+
+def _check_kind(agent: Agent) -> None:
+    present = {
+        "model": agent.model,
+        "fallback_model": agent.fallback_model,
+        "base_url": agent.base_url,
+        "api_key": agent.sealed_api_key,
+        "command": agent.command,
+        "mcp_servers": agent.sealed_mcp_servers,
+    }
+    needed, usable = _FIELDS_OF_KIND[agent.kind]
+    if needed and not present[needed]:
+        raise InvalidInputError({needed: f"An agent of the kind {agent.kind} needs this."})
+    if unused := [name for name, value in present.items() if value and name not in (needed, *usable)]:
+        raise InvalidInputError(
+            dict.fromkeys(unused, f"The kind {agent.kind} has no use for this; empty it.")
+        )
+    if agent.kind == Agent.Kind.MODEL and not agent.model and (agent.base_url or agent.sealed_api_key):
+        raise InvalidInputError({"model": "An endpoint or key needs a model."})
+
+
+def _store(agent: Agent, data: Any) -> None:
+    agent.save()
+    if _BEARS_ON_COST & data.keys():
+        check_agent_budgets(agent.id)

@@ -1,0 +1,92 @@
+"""What an agent is told for one run, and the words in a reply that stand in for tools."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.conf import settings
+
+from channels_delivery.plumbing.text import storable
+from jobs.actions.history import Exchange
+from jobs.actions.watch import Sighting
+from jobs.engine.attempt import ActionError, Attempt, Skip
+from jobs.models import HEARTBEAT_JOB, Agent
+
+_FAILED = re.compile(r"^[*_`# ]*JOB_FAILED[*_`]*(?:[:：][*_` ]*|$)", re.MULTILINE)
+_MOST_FEEDBACK_CHARS = 4000
+
+
+class Briefing(NamedTuple):
+    instructions: str
+    history: Sequence[Exchange]
+    prompt: str
+
+    def as_text(self) -> str:
+        """For an agent that reads nothing but one text."""
+        earlier = [f"Earlier prompt:\n{prompt}\n\nYour reply:\n{reply}" for prompt, reply in self.history]
+        return "\n\n---\n\n".join([self.instructions, *earlier, self.prompt])
+
+
+def task_of(attempt: Attempt, agent: Agent) -> str:
+    """The part of the prompt that the session remembers. A run's data would crowd out earlier results."""
+    if attempt.job.id != HEARTBEAT_JOB:
+        return attempt.job.message
+    if not agent.checklist.strip():
+        raise Skip("no_checklist", f"The agent {agent.id} has no checklist.")
+    return (
+        "Go through this checklist. Report only what needs attention; "
+        f"if nothing does, reply with just HEARTBEAT_OK.\n\n{agent.checklist}"
+    )
+
+
+def prompt_of(attempt: Attempt, sighting: Sighting | None, rejection: tuple[str, str] | None) -> str:
+    """`rejection` is an earlier attempt's reply, and what its check said."""
+    parts = [attempt.prompt]
+    if attempt.input:
+        parts.append(f"Output of the job that ran before this one:\n{attempt.input}")
+    if sighting:
+        parts.append(sighting.report())
+    if rejection:
+        reply, verdict = (text[:_MOST_FEEDBACK_CHARS] for text in rejection)
+        parts.append(
+            f"Your last attempt did not pass the job's check. You replied:\n{reply}\n\n"
+            f"{verdict}\n\nPut that right."
+        )
+    return "\n\n".join(parts)
+
+
+def instructions_of(attempt: Attempt, agent: Agent) -> str:
+    job = attempt.job
+    slot = attempt.scheduled_for.astimezone(job.zone)
+    rules = (
+        f'You are running the scheduled job "{job.name}" for {slot:%A %Y-%m-%d %H:%M} ({job.timezone}). '
+        "Nobody is there to answer questions, so do the work and reply with the result, "
+        "which is delivered for you. "
+        "If the message is a reminder, reply with the reminder. Earlier messages are earlier runs. "
+        "If there is nothing to report, reply with just NO_REPLY. "
+        "If you could not do the work, reply with JOB_FAILED: and the reason. "
+        "To keep notes for later runs, call update_notepad; "
+        "without that tool, end your reply with <notepad>the notes</notepad>."
+    )
+    notepad = f"Your notepad:\n{job.notepad}" if job.notepad else ""
+    return "\n\n".join(filter(None, (agent.instructions, rules, notepad)))
+
+
+def take_reply(attempt: Attempt, reply: str) -> None:
+    answer, opening, notes = reply.rstrip().rpartition("<notepad>")
+    if opening and notes.endswith("</notepad>"):
+        reply = answer.rstrip()
+        write_notepad(attempt, notes.removesuffix("</notepad>").strip())
+    attempt.output = reply
+    if failed := _FAILED.search(reply):
+        raise reported_failure(reply[failed.end() :])
+
+
+def write_notepad(attempt: Attempt, text: str) -> None:
+    most = settings.CRONSITE_MAX_NOTEPAD_CHARS
+    kept = text if len(text) <= most else f"{text[:most]}\n[cut at {most} characters]"
+    attempt.job_state["notepad"] = storable(kept, 4 * len(kept))
+
+
+def reported_failure(reason: str) -> ActionError:
+    return ActionError(f"The agent reported that it failed. {reason}".strip(), reason="agent_failed")

@@ -1,0 +1,12 @@
+"""`check`: a command that gets the result on stdin and decides whether the run succeeded."""
+
+from jobs.actions.command import Command
+from jobs.engine.attempt import ActionError, Attempt
+
+
+async def run_check(attempt: Attempt) -> None:
+    command = Command()
+    await command.run(attempt, attempt.job.check_command, attempt.output)
+    attempt.transcript.append({"role": "check", "content": command.stdout + command.stderr})
+    if command.exit_code != 0:
+        raise ActionError(f"The check {command.failure}\n{command.stdout}".strip(), reason="check")

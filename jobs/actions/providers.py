@@ -1,0 +1,71 @@
+"""A provider's client for an endpoint, and what its errors mean."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import httpx2
+import pydantic_ai as ai
+from pydantic_ai.models import Model, infer_model
+from pydantic_ai.providers import infer_provider_class
+
+from channels_delivery.plumbing.http import http_client
+from channels_delivery.plumbing.sealing import unseal
+from jobs.actions.endpoint import Endpoint
+from jobs.actions.own_agent import is_passing_status
+from jobs.engine.attempt import ActionError
+
+_NO_TOOL_CALLING = re.compile(
+    r"not support (tool|function)|support tool use|enable-auto-tool-choice|tools param requires"
+    r"|(tools|tool (use|calling|calls)|function calling)\W{0,3} (is |are )?(not supported|unsupported)"
+    r"|(unsupported|unknown|unrecognized) (param\w*|request argument supplied|field)\W{1,4}tools\b(?![.\[])",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(maxsize=256)
+def model_at(endpoint: Endpoint) -> Model:
+    options: dict[str, Any] = {"http_client": http_client()}
+    if endpoint.base_url:
+        # Without a key here, the provider would send the environment's key to this other address.
+        options |= {"base_url": endpoint.base_url, "api_key": "none"}
+    if endpoint.sealed_api_key:
+        options["api_key"] = unseal(endpoint.sealed_api_key)
+    try:
+        if ":" not in endpoint.model:
+            raise ValueError("name it with its provider, such as openai-chat:NAME or anthropic:NAME.")
+        model: Any = infer_model(endpoint.model, lambda name: infer_provider_class(name)(**options))
+    except (ai.UserError, ValueError, TypeError, ImportError) as error:
+        cause = str(error).partition(" or pass it via")[0]
+        raise ActionError(
+            f"Cannot use the model {endpoint.model}: {cause}", reason="no_model", final=True
+        ) from None
+    # The providers' SDKs would try twice more, unseen.
+    model.client.max_retries = 0
+    return model
+
+
+def is_passing(error: Exception) -> bool:
+    if isinstance(error, ai.ModelHTTPError):
+        return not isinstance(error, ai.ModelQuotaExceededError) and is_passing_status(error.status_code)
+    return isinstance(error, ai.ModelConnectionError)
+
+
+def refuses_tools(error: Exception) -> bool:
+    """Servers have no common code for a model without tool calling, only words."""
+    return isinstance(error, ai.ModelHTTPError) and bool(_NO_TOOL_CALLING.search(str(error.body)))
+
+
+def cost_nothing(error: BaseException | None) -> bool:
+    """Whether the request was refused or never arrived. One that broke off may have been billed."""
+    unserved = (ai.ModelHTTPError, ai.UserError, httpx2.ConnectError, httpx2.ConnectTimeout)
+    return error is not None and (isinstance(error, unserved) or cost_nothing(error.__cause__))
+
+
+def failure(endpoint: Endpoint, error: Exception) -> ActionError:
+    cause = f"HTTP {error.status_code}: {error.body}" if isinstance(error, ai.ModelHTTPError) else str(error)
+    key = getattr(model_at(endpoint), "client").api_key  # noqa: B009 - only some models declare a client
+    if isinstance(key, str) and len(key) > 8:
+        cause = cause.replace(key, "[key]")
+    final = isinstance(error, ai.ModelHTTPError) and not is_passing(error)
+    return ActionError(f"The model {endpoint.model} failed. {cause[:2000]}", reason="model", final=final)

@@ -1,0 +1,37 @@
+"""What model calls have cost. These rows name jobs and agents by id alone, so writing them locks neither."""
+
+from django.db import models
+
+
+class Spend(models.Model):
+    """A running total, so that no call has to add up the calls before it."""
+
+    scope = models.CharField(max_length=80, help_text="install, agent:ID or job:ID.")
+    period = models.CharField(max_length=10, db_index=True, help_text="2027-01-31, 2027-01 or all.")
+    tokens = models.BigIntegerField(default=0)
+    nanos = models.BigIntegerField(default=0, help_text="Billionths of a dollar.")
+    held_tokens = models.BigIntegerField(default=0, help_text="Reserved by calls under way.")
+    held_nanos = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "period"], name="spend_total")]
+
+    def __str__(self) -> str:
+        return f"{self.scope} in {self.period}"
+
+
+class Reservation(models.Model):
+    """The most that one model call under way is expected to cost."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    agent_id = models.CharField(max_length=64)
+    job_id = models.CharField(max_length=64, blank=True)
+    run_id = models.BigIntegerField(null=True, blank=True)
+    day = models.CharField(max_length=10)
+    input_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    nanos = models.BigIntegerField()
+    expires_at = models.DateTimeField(help_text="If it is still here by then, its process has died.")
+
+    def __str__(self) -> str:
+        return self.id
