@@ -1,3 +1,4 @@
+import hashlib
 import uuid
 from typing import Any
 
@@ -50,23 +51,26 @@ class Delivery(models.Model):
     channel = models.CharField(max_length=40)
     account_id = models.CharField(max_length=100)
     chat_id = models.CharField(max_length=255, blank=True)
-    text = models.TextField()
+    queue = models.BigIntegerField(default=0, editable=False)
     details = models.JSONField(default=dict, blank=True, help_text="Facts that a webhook passes on.")
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    chars = models.PositiveIntegerField(default=0, editable=False)
+    chars_sent = models.PositiveIntegerField(default=0, editable=False)
+    open_fence = models.TextField(
+        blank=True, editable=False, help_text="The code block that the next part is in."
+    )
     message_ids = models.JSONField(default=list, blank=True, help_text="One for each part sent.")
     failed_tries = models.JSONField(default=list, blank=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # Last, because SQLite reads through a long value to reach the columns after it.
+    text = models.TextField()
 
     class Meta:
         verbose_name_plural = "deliveries"
         indexes = [
-            models.Index(
-                fields=["channel", "account_id", "chat_id", "id"],
-                condition=Q(status="pending"),
-                name="delivery_pending",
-            )
+            models.Index(fields=["queue", "id"], condition=Q(status="pending"), name="delivery_pending")
         ]
 
     def __str__(self) -> str:
@@ -80,16 +84,31 @@ class Delivery(models.Model):
 class ChatQueue(models.Model):
     """A chat with pending deliveries. Whoever leases this row sends the oldest one's next part."""
 
-    channel = models.CharField(max_length=40)
-    account_id = models.CharField(max_length=100)
-    chat_id = models.CharField(max_length=255, blank=True)
+    id = models.BigIntegerField(primary_key=True)
+    account = models.CharField(max_length=141, help_text="CHANNEL/ACCOUNT")
     due_at = models.DateTimeField(db_index=True, help_text="The next try, or the end of the lease.")
     lease = models.CharField(max_length=32, blank=True)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["channel", "account_id", "chat_id"], name="chat_queue")
-        ]
+    is_down = models.BooleanField(default=False, help_text="Its last delivery used up all its tries.")
 
     def __str__(self) -> str:
-        return str(Target(self.channel, self.account_id, self.chat_id))
+        return f"A chat of {self.account}"
+
+
+class Pace(models.Model):
+    """When an account, or one of its chats, was last sent to. All workers keep its rate by this row."""
+
+    id = models.BigIntegerField(primary_key=True)
+    sent_at = models.JSONField(default=list, help_text="Unix times, oldest first.")
+    line_ends_at = models.FloatField(
+        default=0, help_text="When the last chat that waits has been told to return."
+    )
+    expires_at = models.DateTimeField(db_index=True, default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{len(self.sent_at)} recent messages"
+
+
+def row_id(*names: str) -> int:
+    """A key that, unlike text, sorts alike in Python and in any database, as lock order needs."""
+    digest = hashlib.blake2b("\0".join(names).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -3,17 +3,24 @@
 import asyncio
 import contextlib
 import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
 
 from django.conf import settings
 from django.utils import timezone
 
-from channels_delivery import outbox
-from channels_delivery.channels.base import Part, SendError
-from channels_delivery.plumbing.loop import in_database_patiently, stopping
-from channels_delivery.plumbing.sealing import SealError
-from channels_delivery.registry import ChannelError, channel_named
+from channels_delivery.channels.base import SendError
+from channels_delivery.models import Delivery
+from channels_delivery.outbox import next_due
+from channels_delivery.outcomes import may_have_arrived, note_failure, note_sent
+from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS, in_database_patiently, stopping
+from channels_delivery.turns import MOST_CHATS_AT_ONCE, Turn, change_turns, full_accounts, record_turns
 
-MOST_CHATS_AT_ONCE = 200
+_GATHER_SECONDS = 0.1
+"""How long a finished turn waits for others to share its transaction."""
+_BATCH_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +29,7 @@ class Sender:
     def __init__(self) -> None:
         self._draining = False
         self._news = asyncio.Event()
+        self._sending: dict[asyncio.Task[None], Turn] = {}
 
     async def drain(self) -> None:
         """Send until nothing is due before the next sweep. A second caller only wakes the first."""
@@ -34,55 +42,72 @@ class Sender:
                 self._draining = False
 
     async def _drain(self) -> None:
-        sending: set[asyncio.Task[outbox.Turn]] = set()
+        sending, horizon = self._sending, settings.CRONSITE_SWEEP_SECONDS
         while sending or not stopping.is_set():
             self._news.clear()
-            if done := {task for task in sending if task.done()}:
-                sending -= done
-                await in_database_patiently(outbox.record_turns, [task.result() for task in done])
-            wait = horizon = settings.CRONSITE_SWEEP_SECONDS
-            if (room := MOST_CHATS_AT_ONCE - len(sending)) and not stopping.is_set():
-                for turn in await in_database_patiently(outbox.lease_turns, room):
-                    sending.add(task := asyncio.create_task(_take(turn)))
-                    task.add_done_callback(lambda _: self._news.set())
-                if due := await in_database_patiently(outbox.next_due):
-                    wait = min(horizon, max((due - timezone.now()).total_seconds(), 0.01))
-            if not sending and wait == horizon and not self._news.is_set():
+            ended = [sending.pop(task) for task in list(sending) if task.done()]
+            busy = Counter(turn.queue.account for turn in sending.values())
+            if ended:
+                await in_database_patiently(_record, ended)
+            room = 0 if stopping.is_set() else MOST_CHATS_AT_ONCE - len(sending)
+            for turn in await in_database_patiently(change_turns, ended, busy, room):
+                sending[task := asyncio.create_task(_take(turn))] = turn
+                task.add_done_callback(lambda _: self._news.set())
+                busy[turn.queue.account] += 1
+            wait = horizon
+            if len(sending) < MOST_CHATS_AT_ONCE and not stopping.is_set():
+                wait = _seconds_until(await in_database_patiently(next_due, full_accounts(busy)), horizon)
+            if not sending and (stopping.is_set() or (wait == horizon and not self._news.is_set())):
                 return
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), wait)
+                # Turns that hang are not waited for again.
+                if fresh := [task for task, turn in sending.items() if time.time() - turn.claimed_at < 1]:
+                    await asyncio.wait(fresh, timeout=_GATHER_SECONDS)
 
 
-async def _take(turn: outbox.Turn) -> outbox.Turn:
-    if turn.error:
-        return turn
+def _seconds_until(due: datetime | None, most: float) -> float:
+    return min(max((due - timezone.now()).total_seconds(), 0.005), most) if due else most
+
+
+def _record(turns: Sequence[Turn]) -> None:
+    """A turn that cannot be recorded must not make the others be sent twice."""
     try:
-        async with asyncio.timeout(settings.CRONSITE_DELIVERY_TIMEOUT):
-            await _send_next_part(turn)
-    except SendError as error:
-        turn.error = error
-    except (ChannelError, SealError) as error:
-        turn.error = SendError(str(error))
-    except TimeoutError:
-        turn.error = SendError("The service did not answer in time.", unknown=True)
-    except Exception as error:
-        # The error's text may hold a URL with a secret in it.
-        logger.error("Delivery %s broke with %s", turn.delivery.id, type(error).__name__)
-        turn.error = SendError(f"The channel broke with {type(error).__name__}.")
-    return turn
+        record_turns(turns)
+    except PASSING_DATABASE_ERRORS:
+        raise
+    except Exception:
+        if len(turns) > 1:
+            for turn in turns:
+                _record([turn])
+        else:
+            logger.exception("Cannot record the delivery of %s", turns[0].deliveries[0])
+            # Its lease stays, and ends as that of a worker that stopped.
+            turns[0].queue.lease = "unrecorded"
 
 
-async def _send_next_part(turn: outbox.Turn) -> None:
-    delivery, account = turn.delivery, turn.account
-    channel = channel_named(delivery.channel)
-    if account is None and channel.needs_account:
-        raise SendError(f"There is no account {delivery.channel}/{delivery.account_id}. Add it, then resend.")
-    if account and not account.serves(delivery.sender):
-        raise SendError(f"The account {account} does not send for the agent {delivery.sender}.")
-    texts, index = channel.split(delivery.text), len(delivery.message_ids)
-    part = Part(delivery.chat_id, texts[index], f"{delivery.key.hex}-{index}", delivery.details)
-    turn.message_id = await channel.send(account.config if account else {}, part)
-    turn.was_last_part = index == len(texts) - 1
+async def _take(turn: Turn) -> None:
+    waiting, turn.deliveries = turn.deliveries, []
+    for delivery in waiting:
+        turn.deliveries.append(delivery)
+        await _try(turn, delivery)
+        if not delivery.finished_at or stopping.is_set() or time.time() - turn.claimed_at > _BATCH_SECONDS:
+            break
+    turn.ended_at = time.time()
+
+
+async def _try(turn: Turn, delivery: Delivery) -> None:
+    error, courier, queue = turn.error, turn.courier, turn.queue
+    if courier and not error:
+        try:
+            note_sent(delivery, *await courier.send_next_part(delivery, may_have_arrived(delivery)))
+            queue.is_down = False
+        except SendError as failure:
+            error = failure
+    if error:
+        dedupes = bool(courier and courier.channel.dedupes)
+        turn.wait = note_failure(delivery, error, dedupes=dedupes, chat_is_down=queue.is_down)
+        queue.is_down |= error.passing and bool(delivery.finished_at)
 
 
 sender = Sender()

@@ -1,20 +1,34 @@
 """What a channel has to provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
+from urllib.parse import urlsplit
 
 from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+Settings = dict[str, Any]
 
 
 class SendError(Exception):
-    """`passing` means that a later try may work; `unknown`, that the service may have taken this one."""
+    """`passing`: a later try may work. `unknown`: the service may have taken this one.
+    `throttled`: the service asked for a slower pace, which does not count as a failed try.
+    """
 
     def __init__(
-        self, message: str, *, passing: bool = False, unknown: bool = False, retry_after: float | None = None
+        self,
+        message: str,
+        *,
+        passing: bool = False,
+        unknown: bool = False,
+        throttled: bool = False,
+        retry_after: float | None = None,
     ) -> None:
         super().__init__(message)
-        self.passing, self.unknown, self.retry_after = passing or unknown, unknown, retry_after
+        self.passing = passing or unknown or throttled
+        self.unknown, self.throttled, self.retry_after = unknown, throttled, retry_after
 
 
 class HttpUrlField(serializers.RegexField):
@@ -22,30 +36,114 @@ class HttpUrlField(serializers.RegexField):
         errors = {"invalid": "Give a URL that starts with http:// or https://."}
         super().__init__(r"^https?://[^\s/?#]+\S*$", max_length=2000, error_messages=errors, **options)
 
+    def to_internal_value(self, data: Any) -> str:
+        url = super().to_internal_value(data)
+        try:
+            address = urlsplit(url)
+            is_sound = address.port != 0 and (address.hostname or not address.netloc) and url.isprintable()
+        except ValueError:
+            is_sound = False
+        if not is_sound:
+            raise ValidationError("The URL has a bad host, port or character.")
+        return url
+
+
+class TokenField(serializers.RegexField):
+    """An id or key that goes into a header or a URL."""
+
+    def __init__(self, label: str, **options: Any) -> None:
+        errors = {"invalid": "This holds a space or a character that no key has. Copy it again."}
+        super().__init__(r"^[!-~]+$", label=label, max_length=2000, error_messages=errors, **options)
+
+
+def _holds_no_secret(url: str) -> None:
+    if {"@", "?", "#"} & set(url):
+        raise ValidationError("This address is shown to admins, so it cannot hold a login or a query.")
+
 
 class Config(serializers.Serializer):
     """An account's settings. Fields marked `write_only` are secrets."""
 
-    base_url = HttpUrlField(required=False)
+    either: ClassVar[Sequence[Sequence[str]]] = ()
+    """Groups of fields, of which an account has exactly one, whole."""
+    addresses: ClassVar[Sequence[str]] = ("base_url", "url", "webhook_url")
+    """Fields that decide where the secrets go."""
+
+    base_url = HttpUrlField(
+        label="Base URL",
+        required=False,
+        validators=[_holds_no_secret],
+        help_text="Another address for the service's HTTP API, such as a relay. Usually empty.",
+    )
+
+    def validate(self, attrs: Settings) -> Settings:
+        begun = [group for group in self.either if attrs.keys() & group]
+        if self.either and len(begun) != 1:
+            ways = ", or ".join(" and ".join(group) for group in self.either)
+            raise ValidationError(
+                {self.either[0][0]: f"Give either {ways}{', but not both' if begun else ''}."}
+            )
+        if missing := [name for group in begun for name in group if name not in attrs]:
+            raise ValidationError(dict.fromkeys(missing, "This field is required."))
+        return attrs
+
+
+class GroupBotConfig(Config):
+    webhook_url = HttpUrlField(
+        label="Webhook URL",
+        write_only=True,
+        required=False,
+        help_text="For a bot that posts to one group: its whole webhook address, in place of an app's keys.",
+    )
+
+
+class Rate(NamedTuple):
+    """At most `most` messages in any `seconds`: to `chat`, or through the whole account if that is empty."""
+
+    most: int
+    seconds: float
+    chat: str = ""
 
 
 @dataclass(frozen=True)
 class Part:
     chat_id: str
     text: str
+    """Already in the channel's dialect, and within its limit."""
     key: str
     """The same on every try of this part, for the service's own duplicate check."""
     details: dict[str, Any]
+    is_repeat: bool = False
+    """An earlier try of this part may have arrived."""
 
 
 class Channel(ABC):
     config: ClassVar[type[Config]] = Config
     needs_chat: ClassVar[bool] = True
     needs_account: ClassVar[bool] = True
+    chat_pattern: ClassVar[str] = r".+"
+    chat_hint: ClassVar[str] = "one line of text"
+    dedupes: ClassVar[bool] = False
+    """The service drops a second message with the same `Part.key`."""
+    is_feed: ClassVar[bool] = False
+    """A program reads it, takes any message whole and at any rate, and does not mind a repeat."""
+    limit: int | None = None
+    """The largest `size` of one message."""
 
-    def split(self, text: str) -> list[str]:
-        return [text]
+    def route(self, config: Settings) -> "Channel":
+        """The channel that serves this account, where a service has several ways in."""
+        return self
+
+    def rates(self, chat_id: str) -> Sequence[Rate]:
+        return ()
+
+    def render(self, markdown: str) -> str:
+        return markdown
+
+    def size(self, text: str) -> int:
+        """UTF-16 units, which are never fewer than characters."""
+        return len(text.encode("utf-16-le")) // 2
 
     @abstractmethod
-    async def send(self, config: dict[str, Any], part: Part) -> str:
+    async def send(self, config: Settings, part: Part) -> str:
         """The service's id for the message, or an empty string if it gives none. Raises SendError."""

@@ -1,12 +1,11 @@
-from typing import Any
-
-from channels_delivery.channels.base import Channel, Part
+from channels_delivery.channels.base import Channel, Part, Settings
 
 
 class Web(Channel):
     """The inbox, which holds every result already."""
 
     needs_chat = needs_account = False
+    dedupes = is_feed = True
 
-    async def send(self, config: dict[str, Any], part: Part) -> str:
+    async def send(self, config: Settings, part: Part) -> str:
         return ""

@@ -1,21 +1,22 @@
-import json
-from typing import Any
-
-import httpx2
 from django.utils import timezone
 from rest_framework import serializers
 from standardwebhooks import Webhook as Signer
 
-from channels_delivery.channels.base import Channel, Config, HttpUrlField, Part, SendError
-from channels_delivery.plumbing.http import http_client
+from channels_delivery.channels.base import Channel, Config, HttpUrlField, Part, Settings
+from channels_delivery.service import Service, as_json, hook_url
+
+_SERVICE = Service("the webhook")
 
 
 class WebhookConfig(Config):
-    url = HttpUrlField(write_only=True)
+    url = HttpUrlField(label="URL", write_only=True, help_text="Where the JSON is posted.")
     secret = serializers.RegexField(
         r"^(whsec_)?([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3}={0,2})?$",
+        label="Signing secret",
+        max_length=2000,
         write_only=True,
         required=False,
+        help_text="whsec_ and then base64. Without it, posts are not signed.",
         error_messages={"invalid": "Give whsec_ and then base64, as from `openssl rand -base64 32`."},
     )
 
@@ -25,27 +26,14 @@ class Webhook(Channel):
 
     config = WebhookConfig
     needs_chat = False
+    dedupes = is_feed = True
 
-    async def send(self, config: dict[str, Any], part: Part) -> str:
-        body, now = json.dumps({**part.details, "text": part.text, "chat_id": part.chat_id}), timezone.now()
-        headers = {
-            "content-type": "application/json",
-            "webhook-id": part.key,
-            "webhook-timestamp": str(int(now.timestamp())),
-        }
+    async def send(self, config: Settings, part: Part) -> str:
+        body, now = as_json({**part.details, "text": part.text, "chat_id": part.chat_id}), timezone.now()
+        headers = {"webhook-id": part.key, "webhook-timestamp": str(int(now.timestamp()))}
         if secret := config.get("secret"):
             headers["webhook-signature"] = Signer(secret).sign(part.key, now, body)
-        try:
-            response = await http_client().post(config["url"], content=body, headers=headers)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout):
-            raise SendError("Cannot connect to the webhook.", passing=True) from None
-        except httpx2.HTTPError as error:
-            raise SendError(f"The webhook did not answer ({type(error).__name__}).", unknown=True) from None
-        if not response.is_success:
-            wait = response.headers.get("retry-after", "")
-            raise SendError(
-                f"The webhook answered HTTP {response.status_code}.",
-                passing=response.is_server_error or response.status_code in (408, 429),
-                retry_after=int(wait) if wait.isdecimal() else None,
-            )
+        answer = await _SERVICE.call(hook_url(config, "url"), body.encode(), headers)
+        if not answer.is_ok:
+            raise _SERVICE.refusal(answer)
         return part.key

@@ -1,13 +1,26 @@
+import contextlib
 from typing import Any, TypedDict
 
 from drf_spectacular.utils import OpenApiParameter
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from channels_delivery.models import Account
-from channels_delivery.registry import channel_named
+from channels_delivery.plumbing.sealing import SealError
+from channels_delivery.registry import ChannelError, channel_named, channel_names
 from jobs.api.base import ServiceViewSet, Success, documented
-from jobs.services.accounts import AccountInput, account_delete, account_get, account_list, account_save
+from jobs.services.accounts import (
+    AccountInput,
+    AccountTestInput,
+    account_delete,
+    account_get,
+    account_list,
+    account_save,
+    account_test,
+    require_superadmin,
+)
+from jobs.services.inputs import checked
 
 _NAME = [OpenApiParameter("id", str, "path", description="CHANNEL:ACCOUNT, such as webhook:default.")]
 
@@ -19,6 +32,7 @@ class AccountReply(TypedDict):
     config: dict[str, Any]
     secrets: list[str]
     agents: list[str]
+    problem: str | None
 
 
 class AccountList(TypedDict):
@@ -29,6 +43,30 @@ class AccountDetail(TypedDict):
     account: AccountReply
 
 
+class AccountTested(TypedDict):
+    success: bool
+    message_id: str | None
+
+
+class SettingReply(TypedDict):
+    name: str
+    label: str
+    help: str
+    required: bool
+    secret: bool
+
+
+class ChannelReply(TypedDict):
+    channel: str
+    chat_id: str | None
+    settings: list[SettingReply]
+    either: list[list[str]]
+
+
+class ChannelList(TypedDict):
+    channels: list[ChannelReply]
+
+
 class AccountViewSet(ServiceViewSet):
     @documented(AccountList, operation_id="accounts_list")
     def list(self, request: Request) -> Response:
@@ -36,7 +74,7 @@ class AccountViewSet(ServiceViewSet):
 
     @documented(AccountDetail, AccountInput)
     def create(self, request: Request) -> Response:
-        """Adds the account, or replaces the config of the one with this channel and id."""
+        """Adds the account, or updates the one with this channel and id."""
         return Response(AccountDetail(account=_reply(account_save(self.caller, request.data))))
 
     @documented(AccountDetail, parameters=_NAME)
@@ -48,15 +86,60 @@ class AccountViewSet(ServiceViewSet):
         account_delete(self.caller, *pk.partition(":")[::2])
         return Response(Success(success=True))
 
+    @documented(AccountTested, AccountTestInput, parameters=_NAME)
+    @action(detail=True, methods=["post"])
+    def test(self, request: Request, pk: str) -> Response:
+        """Sends a test message now. If the service refuses it, the error is DELIVERY_FAILED."""
+        channel, _, account_id = pk.partition(":")
+        message_id = account_test(self.caller, channel, account_id, **checked(AccountTestInput, request.data))
+        return Response(AccountTested(success=True, message_id=message_id or None))
+
+    @documented(ChannelList)
+    @action(detail=False)
+    def channels(self, request: Request) -> Response:
+        """Each channel's settings. Of the groups in `either`, an account has exactly one."""
+        require_superadmin(self.caller)
+        replies = []
+        for name in channel_names():
+            with contextlib.suppress(ChannelError):
+                replies.append(_channel_reply(name))
+        return Response(ChannelList(channels=replies))
+
 
 def _reply(account: Account) -> AccountReply:
-    """Secrets are named, never shown."""
-    fields, config = channel_named(account.channel).config().fields, account.config
+    """Secrets are named, never shown. An account that cannot be read is still listed, with the cause."""
+    config, public, problem = {}, set(), None
+    try:
+        fields = channel_named(account.channel).config().fields
+        config, public = account.config, {name for name, field in fields.items() if not field.write_only}
+    except (ChannelError, SealError) as error:
+        problem = str(error)
     return {
         "id": f"{account.channel}:{account.account_id}",
         "channel": account.channel,
         "account_id": account.account_id,
-        "config": {name: value for name, value in config.items() if not fields[name].write_only},
-        "secrets": [name for name in config if fields[name].write_only],
+        "config": {name: value for name, value in config.items() if name in public},
+        "secrets": [name for name in config if name not in public],
         "agents": account.agents,
+        "problem": problem,
+    }
+
+
+def _channel_reply(name: str) -> ChannelReply:
+    channel = channel_named(name)
+    settings = [
+        SettingReply(
+            name=key,
+            label=str(field.label),
+            help=str(field.help_text or ""),
+            required=field.required,
+            secret=field.write_only,
+        )
+        for key, field in channel.config().fields.items()
+    ]
+    return {
+        "channel": name,
+        "chat_id": channel.chat_hint if channel.needs_chat else None,
+        "settings": settings,
+        "either": [list(group) for group in channel.config.either],
     }

@@ -19,7 +19,7 @@ def run_source(run_id: int) -> str:
 def result_message(job: Job, run_id: int, output: str) -> Outgoing:
     target = Target(job.channel, job.account_id, job.chat_id)
     details = {"job_id": job.id, "run_id": run_id, "job_name": job.name}
-    return Outgoing(target, spoken(output), run_source(run_id), job.agent_id, details)
+    return Outgoing(target, spoken(output), run_source(run_id), job.agent_id, details, series=job.id)
 
 
 def note_deliveries(deliveries: Sequence[Delivery], **_: Any) -> None:

@@ -2,48 +2,72 @@ from typing import Any
 
 from django.db.models import QuerySet
 from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
 
-from channels_delivery.models import Account
-from channels_delivery.registry import ChannelError, channel_named
-from channels_delivery.target import DEFAULT_ACCOUNT
-from jobs.errors import InvalidInputError, NotFoundError
-from jobs.services.inputs import checked
+from channels_delivery.channels.base import Channel, Config, SendError, Settings
+from channels_delivery.courier import Courier
+from channels_delivery.models import Account, Delivery
+from channels_delivery.plumbing.loop import run_on_loop
+from channels_delivery.plumbing.sealing import SealError
+from channels_delivery.registry import ChannelError, channel_named, check_chat
+from channels_delivery.target import DEFAULT_ACCOUNT, Target
+from jobs.errors import InvalidInputError, NotFoundError, ServiceError
+from jobs.services.inputs import ChatIdField, checked
 from jobs.services.policy import SUPERADMIN, Caller, writing
+
+TEST_MESSAGE = "This is a test message from Cronsite."
 
 
 class AccountInput(serializers.Serializer):
     channel = serializers.CharField(max_length=40)
-    account_id = serializers.RegexField(r"^[^\s:/]+$", max_length=100, required=False)
-    config = serializers.DictField(required=False)
+    account_id = serializers.RegexField(
+        r"^[^\s:/\x00-\x1f\x7f-\x9f]+$",
+        max_length=100,
+        required=False,
+        error_messages={"invalid": "An account's name has no space, colon or slash."},
+    )
+    config = serializers.DictField(
+        required=False, help_text="Given whole, except that a secret left out is kept. Null removes a secret."
+    )
     agents = serializers.ListField(
-        child=serializers.CharField(max_length=64), required=False, max_length=1000
+        child=serializers.CharField(max_length=64),
+        required=False,
+        max_length=1000,
+        help_text="Who may send through it. Empty means all.",
     )
 
 
+class AccountTestInput(serializers.Serializer):
+    chat_id = ChatIdField(required=False)
+
+
 def account_list(caller: Caller) -> QuerySet[Account]:
-    caller.require_right(SUPERADMIN)
+    require_superadmin(caller)
     return Account.objects.order_by("channel", "account_id")
 
 
 def account_get(caller: Caller, channel: str, account_id: str) -> Account:
+    channel, account_id = channel.lower(), account_id or DEFAULT_ACCOUNT
     if account := account_list(caller).filter(channel=channel, account_id=account_id).first():
         return account
     raise NotFoundError("ACCOUNT_NOT_FOUND", f"There is no account {channel}/{account_id}.")
 
 
 def account_save(caller: Caller, data: Any) -> Account:
-    """Creates or replaces. A config is given whole, so no stored secret can be pointed at a new address."""
+    """Creates or updates. A secret that is left out or blank is kept, unless an address changes."""
+    require_superadmin(caller)
+    values = checked(AccountInput, data, ignoring=("id", "secrets", "problem"))
+    name = {"channel": values["channel"].lower(), "account_id": values.get("account_id", DEFAULT_ACCOUNT)}
+    shape, sent = _channel(name["channel"]).config, values.get("config", {})
+    # Outside the transaction, as a check may have to load a large library.
+    given = checked(
+        shape, {key: value for key, value in sent.items() if value not in (None, "")}, partial=True
+    )
+    removed = {key for key, value in sent.items() if value is None}
     with writing():
-        caller.require_right(SUPERADMIN, "accounts")
-        values = checked(AccountInput, data)
-        name = {"channel": values["channel"].lower(), "account_id": values.get("account_id", DEFAULT_ACCOUNT)}
-        try:
-            channel = channel_named(name["channel"])
-        except ChannelError as error:
-            raise InvalidInputError({"channel": str(error)}) from None
-        account, is_new = Account.objects.get_or_create(**name)
+        account, is_new = Account.objects.select_for_update().get_or_create(**name)
         if is_new or "config" in values:
-            account.config = checked(channel.config, values.get("config", {}))
+            account.config = _completed(shape(), given, removed, _stored_config(account))
         account.agents = values.get("agents", account.agents)
         account.save()
     return account
@@ -52,3 +76,63 @@ def account_save(caller: Caller, data: Any) -> Account:
 def account_delete(caller: Caller, channel: str, account_id: str) -> None:
     with writing():
         account_get(caller, channel, account_id).delete()
+
+
+def account_test(caller: Caller, channel: str, account_id: str, chat_id: str = "") -> str:
+    """Sends one message now, past the outbox, and gives the service's id for it."""
+    account = account_get(caller, channel, account_id)
+    target = Target(
+        account.channel, account.account_id, checked(AccountTestInput, {"chat_id": chat_id})["chat_id"]
+    )
+    details = {"job_id": None, "run_id": None, "test": True}
+    message = Delivery(**target._asdict(), text=TEST_MESSAGE, details=details)
+    try:
+        courier = Courier.to(target, account)
+        check_chat(courier.channel, target)
+        return run_on_loop(courier.send_next_part(message))[1]
+    except ChannelError as error:
+        raise InvalidInputError({"chat_id": str(error)}) from None
+    except SendError as error:
+        raise ServiceError("DELIVERY_FAILED", str(error)) from None
+
+
+def require_superadmin(caller: Caller) -> None:
+    if not caller.is_superadmin:
+        with writing():
+            caller.require_right(SUPERADMIN, "accounts")
+
+
+def _channel(name: str) -> Channel:
+    try:
+        return channel_named(name)
+    except ChannelError as error:
+        raise InvalidInputError({"channel": str(error)}) from None
+
+
+def _stored_config(account: Account) -> Settings:
+    """Empty for a new account, and for one whose key is lost, which can so be entered again."""
+    try:
+        return account.config
+    except SealError:
+        return {}
+
+
+def _completed(shape: Config, given: Settings, removed: set[str], stored: Settings) -> Settings:
+    secrets = {name for name, field in shape.fields.items() if field.write_only}
+    kept = {name: stored[name] for name in stored if name in secrets - removed - given.keys()}
+    config = given | kept
+    # Otherwise, whoever may edit an account could have its secrets sent to a server of their own.
+    if moved := [name for name in shape.addresses if config.get(name) != stored.get(name)]:
+        problems = dict.fromkeys(
+            kept, f"Give this secret again, or null to remove it, since {moved[0]} changes."
+        )
+    else:
+        problems = {}
+    missing = [name for name, field in shape.fields.items() if field.required and name not in config]
+    if problems := problems | dict.fromkeys(missing, "This field is required."):
+        raise InvalidInputError(problems)
+    try:
+        return shape.validate(config)
+    except ValidationError as error:
+        found = serializers.as_serializer_error(error)
+        raise InvalidInputError({name: " ".join(words) for name, words in found.items()}) from None

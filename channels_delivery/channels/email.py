@@ -1,0 +1,112 @@
+import contextlib
+import smtplib
+import ssl
+
+from django.conf import settings
+from django.core.mail import EmailMultiAlternatives
+from django.core.mail.backends.smtp import EmailBackend
+from rest_framework import serializers
+
+from channels_delivery.channels.base import Channel, Config, Part, Rate, SendError, Settings, TokenField
+from channels_delivery.markup import parser
+from channels_delivery.threads import in_thread
+
+_PORTS = {"starttls": 587, "ssl": 465, "none": 25}
+_MOST_CHARS_AS_HTML = 100_000
+
+
+class EmailConfig(Config):
+    addresses = ("host", "port", "security")
+
+    host = TokenField("SMTP server")
+    port = serializers.IntegerField(
+        label="Port",
+        min_value=1,
+        max_value=65535,
+        required=False,
+        help_text="587, or 465 for ssl, or 25 for none.",
+    )
+    security = serializers.ChoiceField(
+        list(_PORTS),
+        label="Encryption",
+        required=False,
+        help_text="starttls by default, and ssl on port 465.",
+    )
+    username = TokenField("User name", required=False, help_text="The sender's address by default.")
+    password = serializers.RegexField(
+        r"^[ -~]+$",
+        label="Password",
+        max_length=1000,
+        write_only=True,
+        required=False,
+        trim_whitespace=False,
+        error_messages={"invalid": "An SMTP password has only ASCII characters."},
+    )
+    from_address = serializers.EmailField(label="Sender's address", max_length=254)
+
+
+class Email(Channel):
+    config = EmailConfig
+    chat_pattern = r'[^\s@,;<>"()]+@[\w.-]+'
+    chat_hint = "one mail address"
+
+    def rates(self, chat_id: str) -> list[Rate]:
+        return [Rate(5, 1)]
+
+    async def send(self, config: Settings, part: Part) -> str:
+        return await in_thread(_send, config, part)
+
+
+def _send(config: Settings, part: Part) -> str:
+    security = config.get("security", "ssl" if config.get("port") == _PORTS["ssl"] else "starttls")
+    server = EmailBackend(
+        host=config["host"],
+        port=config.get("port", _PORTS[security]),
+        username=config.get("username", config["from_address"]),
+        password=config.get("password", ""),
+        use_tls=security == "starttls",
+        use_ssl=security == "ssl",
+        timeout=settings.CRONSITE_DELIVERY_TIMEOUT / 2,
+    )
+    mail, is_open = _mail(config, part), False
+    try:
+        is_open = bool(server.open())
+        server.send_messages([mail])
+    except OSError as error:
+        raise _meaning(error, is_open) from None
+    except ValueError:
+        raise SendError("Mail cannot be addressed so. Check the chat id, host and from_address.") from None
+    finally:
+        # The mail's fate is settled; a failed goodbye changes nothing.
+        with contextlib.suppress(OSError):
+            server.close()
+    return mail.extra_headers["Message-ID"]
+
+
+def _mail(config: Settings, part: Part) -> EmailMultiAlternatives:
+    subject = part.details.get("job_name") or part.text.partition("\n")[0]
+    # An encoded word could decode to a line break.
+    subject = " ".join(subject[:120].replace("=?", "= ?").split())
+    domain = config["from_address"].rpartition("@")[2].encode("idna").decode()
+    headers = {"Message-ID": f"<{part.key}@{domain}>", "Auto-Submitted": "auto-generated"}
+    mail = EmailMultiAlternatives(subject, part.text, config["from_address"], [part.chat_id], headers=headers)
+    if len(part.text) <= _MOST_CHARS_AS_HTML:
+        mail.attach_alternative(parser().render(part.text), "text/html")
+    return mail
+
+
+def _meaning(error: OSError, is_open: bool) -> SendError:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        (code, words), advice = next(iter(error.recipients.values())), "Check the address."
+    elif isinstance(error, smtplib.SMTPResponseException):
+        code, words = error.smtp_code, error.smtp_error  # type: ignore[assignment]
+        advice = "Check from_address." if is_open else "Check username and password."
+    elif isinstance(error, smtplib.SMTPNotSupportedError | ssl.SSLCertVerificationError):
+        return SendError(f"The mail server cannot be used: {error} Check host, port and security.")
+    elif is_open:
+        return SendError("The mail server hung up before it confirmed the mail.", unknown=True)
+    else:
+        return SendError(f"Cannot connect to the mail server ({type(error).__name__}).", passing=True)
+    said = words.decode(errors="replace") if isinstance(words, bytes) else words
+    message = f"Refused by the mail server: {code} {said}."
+    return SendError(message, passing=True) if code < 500 else SendError(f"{message} {advice}")

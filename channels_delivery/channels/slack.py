@@ -1,0 +1,60 @@
+import html
+from functools import partial
+
+from channels_delivery.channels.base import Channel, Config, Part, Rate, Settings, TokenField
+from channels_delivery.markup import Dialect
+from channels_delivery.service import Service
+
+_SERVICE = Service(
+    "Slack",
+    "https://slack.com",
+    "/api",
+    throttled=dict.fromkeys(("ratelimited", "rate_limited")),
+    passing={"internal_error", "fatal_error", "service_unavailable", "request_timeout"},
+    advice={
+        **dict.fromkeys(("invalid_auth", "not_authed", "token_revoked", "account_inactive"), "Check token."),
+        "channel_not_found": "Check the channel's id; a private channel has to invite the bot.",
+        "not_in_channel": "Invite the bot to the channel.",
+        "is_archived": "The channel is archived; give the job another chat.",
+        "missing_scope": "Give the app the scope chat:write.",
+    },
+)
+# Every mention starts with <, so escaping that leaves none.
+_MRKDWN = Dialect(
+    escape=partial(html.escape, quote=False),
+    strong="*{}*",
+    em="_{}_",
+    s="~{}~",
+    code="`{}`",
+    block="```\n{}\n```",
+    link="<{url}|{label}>",
+)
+
+
+class SlackConfig(Config):
+    token = TokenField("Bot token", write_only=True, help_text="xoxb-..., with the scope chat:write.")
+
+
+class Slack(Channel):
+    config = SlackConfig
+    chat_pattern = r"[^\s:]+(:[0-9]+\.[0-9]+)?"
+    chat_hint = "a channel's or user's id, and for a thread CHANNEL:TIMESTAMP"
+    limit = 4000
+
+    def rates(self, chat_id: str) -> list[Rate]:
+        return [Rate(1, 1, chat_id.partition(":")[0]), Rate(300, 60)]
+
+    def render(self, markdown: str) -> str:
+        return _MRKDWN.render(markdown)
+
+    async def send(self, config: Settings, part: Part) -> str:
+        channel, _, thread = part.chat_id.partition(":")
+        body = {"channel": channel, "text": part.text} | ({"thread_ts": thread} if thread else {})
+        headers = {
+            "authorization": f"Bearer {config['token']}",
+            "content-type": "application/json; charset=utf-8",
+        }
+        answer = await _SERVICE.call(_SERVICE.url(config, "/chat.postMessage"), body, headers)
+        if answer.is_ok and answer.get("ok") == "true":
+            return answer.get("ts")
+        raise _SERVICE.refusal(answer, answer.get("error"))

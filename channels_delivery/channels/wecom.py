@@ -1,0 +1,114 @@
+from functools import partial
+
+from rest_framework import serializers
+
+from channels_delivery.channels.base import (
+    Channel,
+    GroupBotConfig,
+    Part,
+    Rate,
+    SendError,
+    Settings,
+    TokenField,
+)
+from channels_delivery.markup import defused
+from channels_delivery.service import Answer, Service, hook_url
+from channels_delivery.tokens import with_token
+
+_SERVICE = Service(
+    "WeCom",
+    "https://qyapi.weixin.qq.com",
+    "/cgi-bin",
+    throttled={"45009": 60, "45033": None},
+    passing={"-1"},
+    stale={"40001", "40014", "42001"},
+    advice={
+        "40013": "Check corp_id.",
+        "40056": "Check agent_id.",
+        "60020": "Add this server's address to the app's trusted IPs.",
+        "81013": "Check the user id, and that the app is visible to them.",
+        "86003": "An app can write only to groups that it created.",
+        "93000": "Check webhook_url, and that the bot is still in the group.",
+    },
+)
+_GROUP = "group:"
+
+
+class WeComConfig(GroupBotConfig):
+    either = (("corp_id", "corp_secret", "agent_id"), ("webhook_url",))
+
+    corp_id = TokenField("Company ID", required=False)
+    corp_secret = TokenField("App secret", write_only=True, required=False)
+    agent_id = serializers.IntegerField(
+        label="App's AgentId", min_value=0, max_value=2**53, required=False, help_text="Such as 1000002."
+    )
+
+
+class WeCom(Channel):
+    """A company's own app."""
+
+    config = WeComConfig
+    # WeCom reads @all as everyone, and | as a list.
+    chat_pattern = r"[^@|\s][^|\s]*"
+    chat_hint = "one user's id, or group:ID for a group that the app created"
+    limit = 2048
+
+    def route(self, config: Settings) -> Channel:
+        return WeComHook() if "webhook_url" in config else self
+
+    def rates(self, chat_id: str) -> list[Rate]:
+        # Past these, WeCom drops messages and still reports success.
+        return [Rate(30, 60, chat_id), Rate(1000, 3600, chat_id), Rate(20, 1)]
+
+    def render(self, markdown: str) -> str:
+        return defused(markdown)
+
+    def size(self, text: str) -> int:
+        return len(text.encode())
+
+    async def send(self, config: Settings, part: Part) -> str:
+        return await with_token(_fetch_token, config, partial(_post, config, part))
+
+
+class WeComHook(WeCom):
+    """A group's robot."""
+
+    needs_chat = False
+    limit = 4096
+
+    def rates(self, chat_id: str) -> list[Rate]:
+        return [Rate(20, 60)]
+
+    async def send(self, config: Settings, part: Part) -> str:
+        body = {"msgtype": "markdown_v2", "markdown_v2": {"content": part.text}}
+        _accepted(await _SERVICE.call(hook_url(config), body))
+        return ""
+
+
+async def _fetch_token(config: Settings) -> tuple[str, str]:
+    url = _SERVICE.url(config, "/gettoken")
+    answer = _accepted(
+        await _SERVICE.call(url, None, corpid=config["corp_id"], corpsecret=config["corp_secret"])
+    )
+    return answer.get("access_token"), answer.get("expires_in")
+
+
+async def _post(config: Settings, part: Part, token: str) -> str:
+    path, body = "/message/send", Settings(msgtype="markdown", markdown={"content": part.text})
+    if part.chat_id.startswith(_GROUP):
+        path, body["chatid"] = "/appchat/send", part.chat_id.removeprefix(_GROUP)
+    else:
+        body |= {"touser": part.chat_id, "agentid": config["agent_id"]}
+        # WeCom compares content, not keys: always on, this would drop a job's next, equal result.
+        if part.is_repeat:
+            body |= {"enable_duplicate_check": 1, "duplicate_check_interval": 60}
+    answer = _accepted(await _SERVICE.call(_SERVICE.url(config, path), body, access_token=token))
+    if answer.get("invaliduser") or answer.get("unlicenseduser"):
+        raise SendError(f"WeCom refused the user. {_SERVICE.advice['81013']}")
+    return answer.get("msgid")
+
+
+def _accepted(answer: Answer) -> Answer:
+    if answer.is_ok and answer.get("errcode") == "0":
+        return answer
+    raise _SERVICE.refusal(answer, answer.get("errcode"), answer.get("errmsg"))

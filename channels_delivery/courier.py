@@ -1,0 +1,86 @@
+"""Sends one part through one account, and turns whatever goes wrong into a SendError without secrets."""
+
+import asyncio
+import logging
+import re
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import quote, unquote
+
+from django.conf import settings
+
+from channels_delivery.channels.base import Channel, Part, SendError, Settings
+from channels_delivery.models import Account, Delivery
+from channels_delivery.plumbing.sealing import SealError
+from channels_delivery.plumbing.text import storable
+from channels_delivery.registry import ChannelError, channel_named, check_chat
+from channels_delivery.splitting import Cut, next_part
+from channels_delivery.target import Target
+from channels_delivery.threads import in_thread
+
+_SHORTEST_KEY_IN_A_URL = 8
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Courier:
+    channel: Channel
+    config: Settings
+    account: Account | None
+
+    @classmethod
+    def to(cls, target: Target, account: Account | None) -> Self:
+        """Raises SendError if nothing can be sent through the account."""
+        try:
+            channel = channel_named(target.channel)
+            if account is None and channel.needs_account:
+                raise SendError(
+                    f"There is no account {target.channel}/{target.account_id}. Add it, then resend."
+                )
+            config = account.config if account else {}
+            return cls(channel.route(config), config, account)
+        except (ChannelError, SealError) as error:
+            raise SendError(str(error)) from None
+
+    async def send_next_part(self, delivery: Delivery, is_repeat: bool = False) -> tuple[Cut, str]:
+        """The part that was sent, and the service's id for it."""
+        if self.account and not self.account.serves(delivery.sender):
+            raise SendError(f"The account {self.account} does not send for the agent {delivery.sender}.")
+        try:
+            check_chat(self.channel, delivery.target)
+            async with asyncio.timeout(settings.CRONSITE_DELIVERY_TIMEOUT):
+                return await self._send(delivery, is_repeat)
+        except SendError as error:
+            error.args = (self._without_secrets(str(error)),)
+            raise
+        except ChannelError as error:
+            raise SendError(str(error)) from None
+        except TimeoutError:
+            raise SendError("The service did not answer in time.", unknown=True) from None
+        except Exception as error:
+            cause = self._without_secrets(repr(error))
+            logger.error("The channel %s broke: %.500s", delivery.channel, cause)
+            raise SendError(f"The channel broke with {type(error).__name__}; see the server's log.") from None
+
+    async def _send(self, delivery: Delivery, is_repeat: bool) -> tuple[Cut, str]:
+        place = (self.channel, delivery.text, delivery.chars_sent, delivery.open_fence)
+        cut = next_part(*place) if self.channel.is_feed else await in_thread(next_part, *place)
+        # Services refuse a blank message, as a long stretch of spaces would be.
+        if not cut.text.strip():
+            return cut, ""
+        key = f"{delivery.key.hex}-{len(delivery.message_ids)}"
+        part = Part(delivery.chat_id, cut.text, key, delivery.details, is_repeat)
+        return cut, storable(str(await self.channel.send(self.config, part) or ""), 500)
+
+    def _without_secrets(self, text: str) -> str:
+        """A service may quote the request back in its error."""
+        fields, secrets = self.channel.config().fields, set()
+        for name, value in self.config.items():
+            if name in fields and fields[name].write_only:
+                pieces = re.split(r"[/?&=:@#]", str(value))
+                secrets |= {str(value), *(piece for piece in pieces if len(piece) >= _SHORTEST_KEY_IN_A_URL)}
+        forms = {form for secret in secrets for form in (secret, quote(secret, ""), unquote(secret))}
+        for form in sorted(forms, key=len, reverse=True):
+            text = text.replace(form, "***")
+        return storable("".join(char if char.isprintable() else " " for char in text[:2000]), 2000)

@@ -1,0 +1,171 @@
+"""HTTP calls to a chat service, and what its refusals mean."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from functools import cache, cached_property
+from http.cookiejar import CookieJar
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+from django.conf import settings
+
+from channels_delivery.channels.base import SendError, Settings
+
+MOST_ANSWER_BYTES = 256 * 1024
+_ADVICE = {
+    401: "Check the account's credentials.",
+    403: "Check that the account may write to this chat.",
+    404: "Check the account's address and the chat id.",
+    410: "The address is no longer in use; give the account a new one.",
+    413: "The message is larger than the receiver takes.",
+    **dict.fromkeys((301, 302, 303, 307, 308), "Redirects are not followed; give the final address."),
+}
+
+# At INFO it logs each URL, and several services put the secret there.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+
+class StaleTokenError(SendError):
+    """The service no longer takes the access token."""
+
+
+class _NoCookies(CookieJar):
+    def extract_cookies(self, *_: Any) -> None:
+        """One account's cookies must not travel with another's messages."""
+
+
+@cache
+def _client() -> httpx2.AsyncClient:
+    """Apart from the models' client, since a pool looks at every open connection on every request."""
+    return httpx2.AsyncClient(
+        headers={"content-type": "application/json", "accept-encoding": "identity", "user-agent": "Cronsite"},
+        cookies=_NoCookies(),
+        timeout=httpx2.Timeout(None, connect=settings.CRONSITE_DELIVERY_TIMEOUT / 2),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
+    )
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def json_bytes(text: str) -> int:
+    return len(as_json(text).encode())
+
+
+def hook_url(config: Settings, name: str = "webhook_url") -> str:
+    """The account's own address, on the host of `base_url` if there is one."""
+    if "base_url" not in config:
+        return config[name]
+    base = urlsplit(config["base_url"])
+    return urlsplit(config[name])._replace(scheme=base.scheme, netloc=base.netloc).geturl()
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: httpx2.Headers
+    body: bytes
+
+    @property
+    def is_ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @cached_property
+    def _data(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
+
+    def get(self, *path: str | int) -> str:
+        """The value at this place in the JSON, as text. Empty if there is none, whatever the body is."""
+        value = self._data
+        try:
+            for step in path:
+                value = value[step]
+        except (LookupError, TypeError):
+            return ""
+        return "" if value in (None, [], {}) else value if isinstance(value, str) else as_json(value)
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    host: str = ""
+    prefix: str = ""
+    throttled: Mapping[str, float | None] = field(default_factory=dict)
+    """The codes that ask for a slower pace, and how long to wait if the answer does not say."""
+    passing: Collection[str] = ()
+    stale: Collection[str] = ()
+    advice: Mapping[str, str] = field(default_factory=dict)
+
+    def url(self, config: Settings, path: str) -> str:
+        return config.get("base_url", self.host).rstrip("/").removesuffix(self.prefix) + self.prefix + path
+
+    async def call(
+        self, url: str, body: Any, headers: Mapping[str, str] | None = None, **query: str
+    ) -> Answer:
+        """POSTs `body`, which is JSON unless it is bytes. With no body it is a GET."""
+        content = body if body is None or isinstance(body, bytes) else as_json(body).encode()
+        method, received = "GET" if body is None else "POST", bytearray()
+        # The library's own error texts are left out, as they may hold the URL.
+        try:
+            address = httpx2.URL(url).copy_merge_params(query) if query else url
+            async with _client().stream(method, address, content=content, headers=headers) as response:
+                async for chunk in response.aiter_raw():
+                    received += chunk
+                    if len(received) > MOST_ANSWER_BYTES:
+                        break
+        except (httpx2.InvalidURL, UnicodeError):
+            raise SendError(f"The address of {self.name} is not a valid URL. Correct the account.") from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            cause = (
+                "its TLS certificate is not trusted" if "CERTIFICATE" in str(error) else type(error).__name__
+            )
+            raise SendError(f"Cannot connect to {self.name} ({cause}).", passing=True) from None
+        except httpx2.HTTPError as error:
+            raise SendError(
+                f"No answer came from {self.name} ({type(error).__name__}).", unknown=True
+            ) from None
+        return Answer(response.status_code, response.headers, bytes(received))
+
+    def refusal(self, answer: Answer, code: str = "", words: str = "", wait: str = "") -> SendError:
+        """The error for an answer that did not accept the message. The rest is what its body said."""
+        if answer.is_ok and not code:
+            return SendError(
+                f"The answer is not one that {self.name} gives. Check the address.", unknown=True
+            )
+        said = ", ".join(filter(None, (f"HTTP {answer.status}", code and f"code {code}", words.rstrip("."))))
+        message = f"Refused by {self.name}: {said}."
+        seconds = _seconds(wait or answer.headers.get("retry-after", ""))
+        if code in self.throttled or answer.status == 429:
+            seconds = self.throttled.get(code) if seconds is None else seconds
+            return SendError(message, throttled=True, retry_after=seconds)
+        if code in self.stale:
+            return StaleTokenError(f"{message} {_ADVICE[401]}")
+        if code in self.passing or (
+            code not in self.advice and (answer.status >= 500 or answer.status == 408)
+        ):
+            # A gateway that got tired of waiting cannot say what became of the request.
+            return SendError(message, passing=True, unknown=answer.status == 504, retry_after=seconds)
+        advice = self.advice.get(code) or _ADVICE.get(answer.status, "Check the account and the chat id.")
+        return SendError(f"{message} {advice}")
+
+
+def _seconds(retry_after: str) -> float | None:
+    """Retry-After is a number of seconds or a date."""
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return None
+    return max(seconds, 0) if math.isfinite(seconds) else None

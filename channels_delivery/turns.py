@@ -1,0 +1,166 @@
+"""Leases chats to a sender, and records what came of each turn."""
+
+import logging
+import time
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Subquery
+from django.utils import timezone
+
+from channels_delivery.channels.base import SendError
+from channels_delivery.courier import Courier
+from channels_delivery.models import Account, ChatQueue, Delivery
+from channels_delivery.outbox import deliveries_finished
+from channels_delivery.pacing import Limits, Pacer, limits_of
+from channels_delivery.plumbing.bulk import update_rows
+
+MOST_CHATS_AT_ONCE = 400
+MOST_CHATS_OF_AN_ACCOUNT = 50
+"""So that an account that hangs leaves room for the others."""
+LONGEST_HELD_BACK = timedelta(days=1)
+_SHORTEST_BATCH, _LONGEST_BATCH, _MOST_BATCH_CHARS = 3, 50, 200_000
+_PROGRESS = ("status", "chars_sent", "open_fence", "message_ids", "failed_tries", "error", "finished_at")
+
+logger = logging.getLogger(__name__)
+_pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
+
+
+@dataclass
+class Turn:
+    """A leased chat. The sender works on its deliveries, and leaves in the list those that it tried."""
+
+    queue: ChatQueue
+    deliveries: list[Delivery]
+    courier: Courier | None = None
+    error: SendError | None = None
+    """Set if the try has failed before it began."""
+    limits: Limits = ()
+    claimed_at: float = 0
+    ended_at: float = 0
+    wait: float = 0
+
+
+def full_accounts(busy: Counter[str]) -> list[str]:
+    return [account for account, chats in busy.items() if chats >= MOST_CHATS_OF_AN_ACCOUNT]
+
+
+@transaction.atomic
+def record_turns(turns: Sequence[Turn]) -> None:
+    """Safe to repeat. It locks no chat: the listeners lock rows that others hold while they enqueue."""
+    leases = dict(
+        ChatQueue.objects.filter(id__in=[turn.queue.id for turn in turns]).values_list("id", "lease")
+    )
+    tried = [
+        item for turn in turns if leases.get(turn.queue.id) == turn.queue.lease for item in turn.deliveries
+    ]
+    rows = [{"id": item.id, **{name: getattr(item, name) for name in _PROGRESS}} for item in tried]
+    written = update_rows(Delivery, rows, "channels_delivery_delivery.finished_at IS NULL")
+    if finished := [item for item in tried if item.finished_at and item.id in written]:
+        deliveries_finished.send(Delivery, deliveries=finished)
+    for item in finished:
+        if item.status != Delivery.Status.SENT:
+            logger.warning("The delivery of %s ended as %s: %s", item, item.status, item.error)
+
+
+@transaction.atomic
+def change_turns(ended: Sequence[Turn], busy: Counter[str], room: int) -> list[Turn]:
+    """Gives back the chats of recorded turns, and leases due ones. `busy` counts turns by account."""
+    _release(ended)
+    turns = _turns_for(_due_queues(busy, room))
+    pacer = Pacer([turn.limits for turn in (*ended, *turns)])
+    now, moment, lease = timezone.now(), time.time(), uuid.uuid4().hex
+    for turn in ended:
+        pacer.settle(turn.limits, turn.claimed_at, turn.ended_at)
+    for turn in turns:
+        turn.claimed_at, turn.wait = moment, pacer.claim(turn.limits, moment)
+        if turn.wait and now - turn.deliveries[0].created_at > LONGEST_HELD_BACK:
+            turn.wait, turn.limits = 0, ()
+            turn.error = SendError("It waited a day behind the service's rate limit. Send less to this chat.")
+        turn.queue.lease = "" if turn.wait else lease
+    pacer.save(moment)
+    lease_seconds = settings.CRONSITE_DELIVERY_TIMEOUT + 10
+    rows = [_queue_row(turn, turn.queue.lease, now, turn.wait or lease_seconds) for turn in turns]
+    update_rows(ChatQueue, rows)
+    return [turn for turn in turns if turn.queue.lease]
+
+
+def _queue_row(turn: Turn, lease: str, now: datetime, wait: float) -> dict[str, object]:
+    due_at = now + timedelta(seconds=wait)
+    return {"id": turn.queue.id, "lease": lease, "due_at": due_at, "is_down": turn.queue.is_down}
+
+
+def _release(turns: Sequence[Turn]) -> None:
+    if not turns:
+        return
+    queues, now = ChatQueue.objects.filter(id__in=[turn.queue.id for turn in turns]), timezone.now()
+    leases = dict(queues.order_by("id").select_for_update().values_list("id", "lease"))
+    # A statement of its own, after the locks, or a delivery that was committed meanwhile would be missed.
+    emptied, _ = queues.filter(~Exists(_pending.filter(queue=OuterRef("id")))).delete()
+    if emptied < len(leases):
+        ours = [turn for turn in turns if leases.get(turn.queue.id) == turn.queue.lease]
+        update_rows(ChatQueue, [_queue_row(turn, "", now, turn.wait) for turn in ours])
+
+
+def _due_queues(busy: Counter[str], room: int) -> list[ChatQueue]:
+    due = ChatQueue.objects.filter(due_at__lte=timezone.now()).exclude(account__in=full_accounts(busy))
+    taken, queues = busy.copy(), []
+    for queue in due.order_by("due_at").select_for_update(skip_locked=True)[
+        : min(room, MOST_CHATS_OF_AN_ACCOUNT)
+    ]:
+        taken[queue.account] += 1
+        if taken[queue.account] <= MOST_CHATS_OF_AN_ACCOUNT:
+            queues.append(queue)
+    return queues
+
+
+def _turns_for(queues: Sequence[ChatQueue]) -> list[Turn]:
+    if not queues:
+        return []
+    waiting = _pending.filter(queue=OuterRef("id")).order_by("id").values("id")
+    fronts = ChatQueue.objects.filter(id__in=[queue.id for queue in queues]).values_list(
+        "id", Subquery(waiting[:1]), Subquery(waiting[_SHORTEST_BATCH - 1 : _SHORTEST_BATCH])
+    )
+    crowded = {queue_id for queue_id, _, later in fronts if later}
+    heads = {
+        item.queue: item for item in Delivery.objects.filter(id__in=[head for _, head, _ in fronts if head])
+    }
+    ChatQueue.objects.filter(id__in=[queue.id for queue in queues if queue.id not in heads]).delete()
+    turns = [Turn(queue, [heads[queue.id]]) for queue in queues if queue.id in heads]
+    _assign_couriers(turns)
+    for turn in turns:
+        if turn.queue.lease:
+            turn.error = SendError("The worker stopped while it was sending.", unknown=True, retry_after=0)
+        elif turn.courier and turn.courier.channel.is_feed:
+            turn.deliveries += _followers(turn.deliveries[0]) if turn.queue.id in crowded else []
+        elif turn.courier:
+            turn.limits = limits_of(
+                turn.queue.account, turn.courier.channel.rates(turn.deliveries[0].chat_id)
+            )
+    return turns
+
+
+def _assign_couriers(turns: Sequence[Turn]) -> None:
+    named = Account.objects.filter(account_id__in={turn.deliveries[0].account_id for turn in turns})
+    accounts = {str(account): account for account in named}
+    couriers: dict[str, Courier] = {}
+    for turn in turns:
+        name = turn.queue.account
+        try:
+            turn.courier = couriers.get(name) or Courier.to(turn.deliveries[0].target, accounts.get(name))
+            couriers[name] = turn.courier
+        except SendError as error:
+            turn.error = error
+
+
+def _followers(head: Delivery) -> list[Delivery]:
+    """A feed's backlog shares one lease and one commit. After a crash, its keys give the repeats away."""
+    behind = _pending.filter(queue=head.queue, id__gt=head.id).order_by("id")
+    sizes = behind.values_list("chars", flat=True)[: _LONGEST_BATCH - 1]
+    return list(behind[: sum(total <= _MOST_BATCH_CHARS for total in accumulate(sizes))])
