@@ -29,11 +29,20 @@ def edited_budget(budget: dict[str, Any] | None, text: str) -> dict[str, Any] | 
 
 def budget_text(budget: dict[str, Any] | None) -> str:
     return ", ".join(
-        f"{amount(name, cap)} a {name.rpartition('_')[2]}" for name, cap in (budget or {}).items()
+        f"{_amount(name, cap)} a {name.rpartition('_')[2]}" for name, cap in (budget or {}).items()
     )
 
 
-def amount(name: str, value: float) -> str:
+def spending_details(spending: dict[str, Any]) -> list[tuple[str, object]]:
+    def both(spent: dict[str, float]) -> str:
+        cost = dollars(spent["usd"]) if spending.get("priced", True) else "at no known price"
+        return f"{spent['tokens']:,} tokens, {cost}"
+
+    labels = {"today": "Spent today", "month": "Spent this month", "forecast": "Month's forecast"}
+    return [(label, both(spending[period])) for period, label in labels.items() if period in spending]
+
+
+def _amount(name: str, value: float) -> str:
     return dollars(value) if "usd" in name else f"{value:,.0f} tokens"
 
 

@@ -44,10 +44,10 @@ class Verb(click.Command):
             raise
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_epilog(ctx, formatter)
         if self.examples:
             with formatter.section("Examples"):
                 formatter.write("".join(f"  {line}\n" for line in self.examples.splitlines()))
-        super().format_epilog(ctx, formatter)
 
 
 class VerbGroup(Verb, click.Group):

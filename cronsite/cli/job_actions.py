@@ -22,7 +22,7 @@ def print_created(reply: dict[str, Any]) -> None:
             "Already created:" if reply["deduplicated"] else "Created", reply["job"], reply["warnings"]
         )
     else:
-        say(f"Nothing new: this request made the job {short_id(reply['job_id'])}, which is now deleted.")
+        say(f"Already created: {short_id(reply['job_id'])}. It is now deleted, or not yours to view.")
 
 
 def update_job(client: Client, job: Job, changes: dict[str, Any]) -> dict[str, Any]:

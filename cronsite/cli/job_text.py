@@ -1,6 +1,7 @@
 """Jobs, for people."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from cronsite.cli.budgets import budget_text
 from cronsite.cli.chat import chat_label
@@ -8,7 +9,7 @@ from cronsite.cli.job_json import is_viewable
 from cronsite.cli.lookup import Job, job_label, short_id
 from cronsite.cli.output import say, warn
 from cronsite.cli.tables import print_details, print_table
-from cronsite.cli.times import clock, duration, when
+from cronsite.cli.times import clock, duration, relative, when
 
 Details = list[tuple[str, object]]
 
@@ -29,7 +30,10 @@ def print_jobs(jobs: Sequence[Job], *, with_action: bool = False) -> None:
         "ID": [short_id(job["id"]) for job in jobs],
         "NAME": [job["name"] for job in jobs],
         "SCHEDULE": [_short_schedule(job) for job in jobs],
-        "NEXT RUN": [when(job["next_run"]) if job["enabled"] else "disabled" for job in jobs],
+        "NEXT RUN": [job["next_run"] and clock(job["next_run"]) for job in jobs],
+        "DUE": [
+            job["next_run"] and relative(job["next_run"]) if job["enabled"] else "disabled" for job in jobs
+        ],
         "LAST": [job["last_status"] for job in jobs],
         **{heading: cells for heading, cells in optional.items() if set(cells) - {"default", None}},
     }
@@ -78,6 +82,10 @@ def print_job(job: Job, more: Details) -> None:
         ("Last run", last_run),
     ]
     print_details(details + more)
+
+
+def last_outcome(reply: dict[str, Any]) -> Details:
+    return [("Last result", reply["last_response"]), ("Last error", reply["last_error"])]
 
 
 def _label(name: str) -> str:

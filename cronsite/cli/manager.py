@@ -11,7 +11,7 @@ from cronsite.cli.chat import no_chat_failure, parse_chat, with_callers_chat
 from cronsite.cli.command import Program, Verb
 from cronsite.cli.failure import Exit, Failure
 from cronsite.cli.job_fields import given
-from cronsite.cli.job_text import print_change, print_job, print_jobs
+from cronsite.cli.job_text import last_outcome, print_change, print_job, print_jobs
 from cronsite.cli.lookup import Job, is_builtin, is_whole_id, job_label, job_path, job_to_change
 from cronsite.cli.output import print_json, say
 from cronsite.client import ApiError, Client
@@ -96,9 +96,7 @@ def info(job_id: str) -> None:
     client = Client()
     reply = client.request("GET", job_path(_to_view(client, job_id)))
     if not print_json(reply):
-        print_job(
-            reply["job"], [("Last result", reply["last_response"]), ("Last error", reply["last_error"])]
-        )
+        print_job(reply["job"], last_outcome(reply))
 
 
 @_command()

@@ -7,7 +7,8 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 def duration(seconds: float, most_units: int = len(_UNITS)) -> str:
     """Such as 2h30m. With `most_units`, what lies below that many units from the largest is dropped."""
-    rest, parts = round(seconds), []
+    rest = round(seconds)
+    parts: list[str] = []
     for unit, size in _UNITS:
         count, rest = divmod(rest, size)
         if count or parts:

@@ -44,7 +44,8 @@ def command(tags: tuple[str, ...], deliver: bool | None, isolated: bool, **flags
     Give one "When" flag and one "What" flag. Run from a chat (COUNTBOT_CHANNEL and COUNTBOT_CHAT_ID are
     set), the job delivers to that chat unless flags name another.
     """
-    fields = _with_target(given(flags), deliver) | {"tags": split_list(*tags)}
+    fields = _with_target(given(flags), deliver)
+    fields["tags"] = split_list(*tags)
     if isolated and fields.setdefault("session", "isolated").lower() != "isolated":
         raise Failure(
             "INVALID_INPUT", f"--isolated contradicts --session {fields['session']}.", field="session"

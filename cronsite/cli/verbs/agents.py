@@ -63,6 +63,8 @@ def add(agent: str, grants: tuple[str, ...], instructions: str) -> None:
     cronsite agents set research instructions "Answer in three lines."
     cronsite agents set research max-concurrent 2 budget usd_per_day=1
     cronsite agents set research base-url https://llm.example.com/v1 --stdin api-key
+    cronsite agents set coder kind command command "claude -p"
+    cronsite agents set research --stdin mcp-servers < servers.json
     """,
 )
 @_agent_argument
@@ -167,7 +169,7 @@ def _value(name: str, text: str, agent: Agent) -> Any:
     if name == "budget":
         return edited_budget(present, text)
     if text in CLEARING:
-        return type(present)() if isinstance(present, str | list | dict) else None
+        return type(present)() if isinstance(present, str | list) else None
     if isinstance(present, str):
         return text
     if not text.lstrip().startswith(("[", "{")):

@@ -14,7 +14,7 @@ from cronsite.cli.output import print_json
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def command(ctx: click.Context, shell: str) -> None:
-    """Print a script that completes verbs, flags and jobs in your shell."""
+    """Print a completion script for your shell. It completes verbs, flags and jobs."""
     completer = get_completion_class(shell)
     assert completer
     script = completer(ctx.find_root().command, {}, "cronsite", "_CRONSITE_COMPLETE").source()

@@ -5,7 +5,7 @@ from cronsite.client import forget_login
 
 @verb()
 def command() -> None:
-    """Forget the current login, and use this machine's server again."""
+    """Forget the current login. This machine's own server is used again."""
     url = forget_login()
     if not print_json({"status": "signed-out", "url": url}):
         say(f"Forgot the token for {url}." if url else "There is no stored login.")

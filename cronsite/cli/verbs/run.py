@@ -9,9 +9,9 @@ from cronsite.cli.failure import Failure
 from cronsite.cli.job_fields import given
 from cronsite.cli.job_json import change_json, is_viewable, job_plan
 from cronsite.cli.job_text import destination
-from cronsite.cli.lookup import Job, job_argument, job_label, job_path, job_to_change
-from cronsite.cli.output import print_json, progress, say, wants_json
-from cronsite.cli.run_views import print_run, print_transcript, run_detail_json
+from cronsite.cli.lookup import Job, job_argument, job_label, job_path, job_to_change, short_id
+from cronsite.cli.output import one_line, print_json, progress, say, wants_json
+from cronsite.cli.run_views import print_run, run_detail_json
 from cronsite.cli.tables import print_details
 from cronsite.client import Client
 
@@ -46,21 +46,22 @@ def command(job: str, execute: bool, wait: bool, rehearse: bool, max_wait: float
     """Run a job now, even a disabled one. Its schedule stays as it is."""
     client = Client()
     found = job_to_change(client, job)
+    waits = wait or rehearse or max_wait is not None
+    if waits and not is_viewable(found):
+        message = "You may run this job but not see its result, so there is nothing to wait for."
+        raise Failure("PERMISSION_DENIED", message, "Repeat without --wait, --max-wait and --rehearse.")
     # Rehearsing a command means running it.
-    is_harmless = rehearse and found.get("action") in ("message", "text")
+    is_harmless = rehearse and not found["shell"]
     brake(execute or is_harmless, f"run {job_label(found)} now", _plan(found))
     run_id = client.request("POST", job_path(found, "rehearse" if rehearse else "run"))["run_id"]
-    if not (wait or rehearse or max_wait is not None):
+    if not waits:
         if not print_json(change_json("triggered", found["id"], found, changed=False, runId=run_id)):
             say(f"Started run {run_id} of {job_label(found)}. `cronsite result {run_id}` shows how it went.")
         return
 
     detail = _await_run(client, run_id, max_wait)
     if not wants_json():
-        if rehearse:
-            print_transcript(detail)
-        print_run(detail)
-        print_details([("Would go to", destination(found))] if rehearse else [])
+        (_print_rehearsal if rehearse else print_run)(detail)
     outcome = {"runId": run_id, **run_detail_json(detail)}
     _raise_unless_ok(detail["run"], outcome)
     print_json(
@@ -85,6 +86,21 @@ def _plan(job: Job) -> dict[str, Any]:
     return job_plan(job) | what | given(more)
 
 
+def _print_rehearsal(detail: dict[str, Any]) -> None:
+    run, rehearsal = detail["run"], detail["rehearsal"]
+    say(f"Rehearsal of {one_line(run['job_name'])}. Nothing was delivered or remembered.", bold=True)
+    is_silent = run["status"] == "ok" and not rehearsal["reply"]
+    print_details(
+        [
+            ("Instructions", rehearsal["instructions"]),
+            ("Prompt", rehearsal["prompt"]),
+            ("Route", rehearsal["route"]),
+            ("Reply", "(nothing to report)" if is_silent else rehearsal["reply"]),
+            ("Error", run["error"]),
+        ]
+    )
+
+
 def _await_run(client: Client, run_id: int, max_wait: float | None) -> dict[str, Any]:
     deadline, pause = time.monotonic() + (float("inf") if max_wait is None else max_wait), 0.05
     with progress(f"Run {run_id}") as say_meanwhile:
@@ -101,11 +117,13 @@ def _await_run(client: Client, run_id: int, max_wait: float | None) -> dict[str,
 
 
 def _raise_unless_ok(run: dict[str, Any], outcome: dict[str, Any]) -> None:
-    name, again = f"Run {run['id']}", f"`cronsite result {run['id']}` shows it again."
+    name = f"Run {run['id']}"
     if not run["finished_at"]:
-        raise Failure("WAIT_TIMEOUT", f"{name} is still {run['status']}.", again, **outcome)
+        action = f"It goes on. `cronsite result {run['id']}` shows how it ends."
+        raise Failure("WAIT_TIMEOUT", f"{name} is still {run['status']}.", action, **outcome)
     if run["status"] != "ok":
-        raise Failure("RUN_FAILED", f"{name} ended as {run['status']}.", again, **outcome)
+        action = f"`cronsite runs {short_id(run['job_id'])}` shows whether a retry follows."
+        raise Failure("RUN_FAILED", f"{name} ended as {run['status']}.", action, **outcome)
     if run["delivery_status"] == "failed":
         action = f"Mend the account or the chat, then `cronsite resend {run['id']}`."
         raise Failure(

@@ -5,7 +5,7 @@ from cronsite.cli.lookup import complete_job, job_id_of
 from cronsite.cli.output import print_json, say
 from cronsite.cli.run_views import Run, run_json, time_taken
 from cronsite.cli.tables import print_table
-from cronsite.cli.times import when
+from cronsite.cli.times import clock, relative
 from cronsite.client import Client, segment
 
 
@@ -30,23 +30,18 @@ def command(job: str | None, status: str | None, limit: int, offset: int) -> Non
     if not runs:
         say("No runs found.")
         return
-    print_table(["RUN", "JOB", "SLOT", "STATUS", "TOOK", "DELIVERY", "RESULT"], map(_row, runs))
+    print_table(["RUN", "JOB", "SLOT", "WHEN", "STATUS", "TOOK", "DELIVERY", "RESULT"], map(_row, runs))
     if (shown := offset + len(runs)) < total:
         say(f"{offset + 1} to {shown} of {total}. Add --offset {shown} for the next ones.", dim=True)
 
 
 def _row(run: Run) -> list[object]:
-    result = (run["error"] or run["reason"] or run["output"] or "")[:200]
-    notes = [f"{run['slots']} slots: "] * (run["slots"] > 1) + [f"attempt {run['attempt']}: "] * (
-        run["attempt"] > 1
-    )
-    slot = when(run["scheduled_for"])
-    return [
-        run["id"],
-        run["job_name"],
-        slot,
-        run["status"],
-        time_taken(run),
-        run["delivery_status"],
-        "".join([*notes, result]),
+    notes = [
+        run["slots"] > 1 and f"{run['slots']} slots",
+        run["attempt"] > 1 and f"attempt {run['attempt']}",
+        run["status"] == "queued" and f"due {relative(run['due_at'])}",
+        (run["error"] or run["reason"] or run["output"] or "")[:200],
     ]
+    slot, result = run["scheduled_for"], ", ".join(filter(None, notes))
+    outcome = [run["status"], time_taken(run), run["delivery_status"], result]
+    return [run["id"], run["job_name"], clock(slot), relative(slot), *outcome]

@@ -1,7 +1,8 @@
+from cronsite.cli.budgets import spending_details
 from cronsite.cli.command import verb
 from cronsite.cli.job_json import job_json
-from cronsite.cli.job_text import print_job
-from cronsite.cli.lookup import job_argument
+from cronsite.cli.job_text import last_outcome, print_job
+from cronsite.cli.lookup import job_argument, job_path
 from cronsite.cli.output import print_json
 from cronsite.client import Client
 
@@ -10,8 +11,14 @@ from cronsite.client import Client
 @job_argument
 def command(job: str) -> None:
     """Show a job, with its last result and what it spends."""
-    reply = Client().find_job(job)
-    if not print_json({"job": job_json(reply["job"]), "lastResponse": reply["last_response"]}):
+    client = Client()
+    reply = client.find_job(job)
+    found = reply["job"]
+    spending = client.request("GET", job_path(found, "spend"))
+    if not print_json({"job": job_json(found), "lastResponse": reply["last_response"], "spend": spending}):
+        uses_model = found["message"] or spending["month"]["tokens"]
+        # The server adds its default cap to the job's own.
         print_job(
-            reply["job"], [("Last result", reply["last_response"]), ("Last error", reply["last_error"])]
+            found | {"budget": spending["budget"]},
+            (spending_details(spending) if uses_model else []) + last_outcome(reply),
         )
