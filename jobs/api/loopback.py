@@ -26,11 +26,12 @@ def loopback_caller(request: Request) -> Caller | None:
 def _is_local_script(request: Request) -> bool:
     """Web pages and proxies reach the server from loopback too, on behalf of strangers."""
     host = split_domain_port(request.headers.get("Host", ""))[0]
+    sent = [name.lower() for name, value in request.headers.items() if value]
     return (
         _is_loopback(request.META.get("REMOTE_ADDR", ""))
         # A stranger's domain can be made to resolve to this machine.
         and (host == "localhost" or _is_loopback(host.strip("[]")))
-        and not any(name.lower().startswith(_BROWSER_HEADERS + _PROXY_HEADERS) for name in request.headers)
+        and not any(name.startswith(_BROWSER_HEADERS + _PROXY_HEADERS) for name in sent)
         and not request.headers.get("User-Agent", "").startswith("Mozilla/")
         # A bare nginx proxy_pass adds no header, but may speak the old protocol.
         and request.META.get("SERVER_PROTOCOL") != "HTTP/1.0"

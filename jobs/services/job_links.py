@@ -13,11 +13,13 @@ from jobs.engine.alerts import NOTIFY, NOTIFY_SESSION
 from jobs.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from jobs.models import Agent, Job, Session
 from jobs.models.job import shared_session
+from jobs.services.budgets import check_job_budget
 from jobs.services.job_edit import settle_target
 from jobs.services.job_lookup import job_find
 from jobs.services.policy import SHELL, SUPERADMIN, Caller
 from jobs.services.sessions import session_for_job
 
+_BEARS_ON_DOLLAR_CAPS = frozenset({"budget", "model", "agent", "message", "shell"})
 _NAMES_THE_SESSION = frozenset({"reply_session", "session", "agent"})
 _READS_THE_SESSION = _NAMES_THE_SESSION | {"message", "channel", "account_id", "chat_id"}
 
@@ -53,6 +55,8 @@ class JobLinks:
             _check_budget_set_by_a_run(job)
         if changes.get("after") or (changes.get("schedule") and job.after_id):
             self._link_parent(job)
+        if changes.keys() & _BEARS_ON_DOLLAR_CAPS:
+            check_job_budget(job)
         sessions: dict[str, Session] = {}
         warnings = self._link_sessions(job, changes, sessions)
         settle_target(job, changes)
@@ -87,9 +91,9 @@ class JobLinks:
         """A prompt is as good as a command, if it goes to another agent that can run or schedule one."""
         if self.caller.agent_id == agent.id and self.caller.has_token:
             return False
-        return "shell" in agent.tools or (
-            "jobs" in agent.tools and bool({SHELL, SUPERADMIN} & {*agent.grants})
-        )
+        has_the_right = not {SHELL, SUPERADMIN}.isdisjoint(agent.grants)
+        manages_jobs = Agent.Tool.JOBS in agent.tools or agent.kind == Agent.Kind.COMMAND
+        return Agent.Tool.SHELL in agent.tools or (has_the_right and manages_jobs)
 
     def _link_parent(self, job: Job) -> None:
         try:

@@ -17,7 +17,7 @@ from jobs.services.job_change import job_update
 from jobs.services.job_edit import settle_target
 from jobs.services.job_links import account_warnings
 from jobs.services.policy import Caller, writing
-from jobs.services.sessions import PRIVATE_PREFIXES, main_session_owner, refuse_private_name
+from jobs.services.sessions import PRIVATE_PREFIXES, check_session_name, main_session_owner
 
 _NO_CHAT = Target("", "", "")
 
@@ -61,7 +61,7 @@ def session_save(caller: Caller, data: Any) -> SavedSession:
     """Creates the session, or changes the fields that are sent. Null leaves a field alone."""
     sent = checked(SessionInput, data, ignoring={"created_at"})
     values = {field: value for field, value in sent.items() if value is not None}
-    refuse_private_name("name", name := values.pop("name"))
+    check_session_name("name", name := values.pop("name"))
     with writing():
         stored = Session.objects.select_for_update(no_key=True).filter(name=name).first()
         session = stored or Session(name=name, agent_id=main_session_owner(name) or caller.own_agent)
@@ -104,7 +104,8 @@ def _not_found(name: str) -> NotFoundError:
 
 
 def _columns(session: Session) -> dict[str, Any]:
-    return {"agent_id": session.agent_id, **(session.target or _NO_CHAT)._asdict()}
+    chat = (session.target or _NO_CHAT)._asdict()
+    return {"agent_id": session.agent_id, "created_at": session.created_at, **chat}
 
 
 def _settle_agent(caller: Caller, session: Session, agent_id: str) -> None:

@@ -22,14 +22,17 @@ def main_session_owner(name: str) -> str | None:
     return main_of[1] if main_of else None
 
 
-def refuse_private_name(field: str, name: str) -> None:
+def check_session_name(field: str, name: str) -> None:
     if name.lower().startswith(PRIVATE_PREFIXES):
         raise InvalidInputError({field: "Session names that start with cron: or ask: are private."})
+    # The name is one segment of a URL.
+    if "/" in name or not name.strip("."):
+        raise InvalidInputError({field: "A session's name holds no slash, and more than dots."})
 
 
 def session_for_job(caller: Caller, field: str, name: str, agent_id: str, pending: Session | None) -> Session:
     """The session that a job names: the stored one, or one for the caller to save."""
-    refuse_private_name(field, name)
+    check_session_name(field, name)
     owner = main_session_owner(name) or agent_id
     session = pending or Session.objects.filter(name=name).first() or Session(name=name, agent_id=owner)
     # The job reads the session's history as well as adding to it.

@@ -1,8 +1,10 @@
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from django.utils import timezone
 from rest_framework import serializers
 
+from jobs.errors import InvalidScheduleError
 from jobs.models import Status
 from jobs.services.inputs import WordField, checked
 from jobs.services.job_lookup import job_find, job_list
@@ -65,11 +67,14 @@ def show_job(caller: Caller, arguments: dict[str, Any]) -> Result:
 @tool(ScheduleQuestion, Effect.READ)
 def validate_schedule(caller: Caller, arguments: dict[str, Any]) -> Result:
     """Check a schedule, and give the time now and its next five times. This creates nothing."""
-    description, zone, times = schedule_preview(checked(ScheduleQuestion, arguments))
+    timing = checked(ScheduleQuestion, arguments)
+    if timing["schedule"].lower().startswith("after "):
+        raise InvalidScheduleError("schedule", "A job that runs after another has no times of its own.")
+    description, zone, times = schedule_preview(timing)
     return {
         "description": description,
         "timezone": zone,
-        "now": timezone.now().astimezone(times[0].tzinfo).isoformat(timespec="seconds"),
+        "now": datetime.now(ZoneInfo(zone)).isoformat(timespec="seconds"),
         "next_runs": [time.isoformat() for time in times],
     }
 

@@ -231,3 +231,13 @@ def test_the_built_in_job_is_protected_and_keeps_its_edits(api):
 def test_the_schema_and_its_page_load_without_a_token(client, db):
     assert "/api/cron/jobs/batch-delete" in client.get("/api/schema").json()["paths"]
     assert b"/static/drf_spectacular_sidecar/" in client.get("/api/docs").content
+
+
+def test_a_dollar_cap_that_could_not_be_kept_is_refused(api):
+    cap = {"budget": {"usd_per_day": 1}}
+    assert (
+        api.call("POST", "jobs", {**WEATHER, **cap, "model": "openai-chat:unpriced"}, 422)["field"]
+        == "budget"
+    )
+    job = create(api, message=None, text="Hi", **cap)
+    assert api.call("PUT", f"jobs/{job['id']}", {"shell": "date"}, 422)["field"] == "budget"
