@@ -7,6 +7,7 @@ from rest_framework.routers import SimpleRouter
 
 from jobs.api.accounts import AccountViewSet
 from jobs.api.agents import AgentViewSet
+from jobs.api.ask import AskViewSet
 from jobs.api.batches import BatchViewSet
 from jobs.api.install import InstallViewSet
 from jobs.api.job_sessions import JobSessionViewSet
@@ -25,6 +26,7 @@ router.register("jobs", JobRunViewSet, "job-run")
 router.register("runs", RunViewSet, "run")
 router.register("sessions", SessionViewSet, "session")
 router.register("tools", ToolViewSet, "tool")
+router.register("ask", AskViewSet, "ask")
 router.register("accounts", AccountViewSet, "account")
 router.register("agents", AgentViewSet, "agent")
 router.register("", InstallViewSet, "install")

@@ -1,0 +1,151 @@
+import threading
+from copy import deepcopy
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from jobs.models import Agent, Denial, Job, Message, Run
+from jobs.services import ask as ask_service
+from tests.support.model_server import ToolCall
+from tests.support.together import together
+
+MEETING = ToolCall("create_job", {"name": "开会", "schedule": "0 9 * * *", "text": "开会"})
+BACKUP = ToolCall("create_job", {"name": "Backup", "every": "1h", "shell": "tar cf a.tar a"})
+DELETE = ToolCall("delete_job", {"job": "job", "execute": True})
+
+
+@pytest.fixture
+def ask(agent_model, api):
+    def ask(*steps, text="Please", by=api, status=200, **context):
+        agent_model.script.extend(steps)
+        return by.call("POST", "ask", {"text": text, **context}, status)
+
+    return ask
+
+
+def names():
+    return sorted(Job.objects.live().exclude(name="Heartbeat").values_list("name", flat=True))
+
+
+def test_a_job_is_made_for_the_users_zone_and_chat_and_then_changed(ask, agent_model):
+    context = {"timezone": "Asia/Shanghai", "channel": "webhook", "chat_id": 42}
+    answer = ask(MEETING, "好的，每天十点。", text="每天早上 9 点提醒我开会", **context)
+    [change] = answer["changes"]
+    job = Job.objects.get(name="开会")
+    assert (change["action"], change["job"]["next_runs"][0]) == ("created", job.local(job.next_run))
+    assert change["job"]["next_runs"][0].endswith("T09:00:00+08:00")
+    assert change["job"]["results_go_to"] == "webhook/default:42"
+
+    [change] = ask(ToolCall("update_job", {"job": job.id, "every": "2h"}), "Done.")["changes"]
+    assert (change["action"], change["job"]["every"]) == ("updated", 7200)
+    remembered = str(agent_model.requests[2].json["messages"])
+    assert job.id in remembered
+    assert "提醒我开会" in remembered
+
+
+def test_the_models_word_is_not_a_change(ask):
+    assert ask("I have created the job.")["changes"] == []
+    assert ask(ToolCall("create_job", {"name": "Half"}), "Created!")["changes"] == []
+    assert names() == []
+
+
+def test_a_refusal_goes_back_to_the_model_and_a_repeated_call_makes_one_job(ask, agent_model):
+    wrong = ToolCall("create_job", {**MEETING.arguments, "schedule": "0 25 * * *"})
+    assert len(ask(wrong, MEETING, MEETING, "Done.")["changes"]) == 1
+    assert ("INVALID_SCHEDULE" in agent_model.prompts()[1], names()) == (True, ["开会"])
+
+
+def test_each_caller_has_its_own_conversation_and_rights(ask, agent_model, engine, api, api_as):
+    engine.add()
+    ask("Noted.", text="My secret plan")
+    guest = api_as("guest", "view:default")
+    answer = ask([BACKUP, DELETE], "I may not.", by=guest)
+    assert (answer["changes"], answer["proposals"], names()) == ([], [], ["job"])
+    assert sorted(Denial.objects.values_list("capability", flat=True)) == ["modify:agent:default", "shell"]
+    assert "secret plan" not in str(agent_model.requests[-1].json)
+    assert guest.call("GET", "sessions")["total"] == 0
+    api.call("POST", "ask/forget")
+    ask("Hello.")
+    assert "secret plan" not in str(agent_model.requests[-1].json)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        BACKUP,
+        DELETE,
+        ToolCall("run_job", {"job": "job", "execute": True}),
+        ToolCall("clear_messages", {"job": "job"}),
+        ToolCall("update_job", {"job": "job", "watch": "date"}),
+    ],
+    ids=lambda call: call.name,
+)
+def test_a_proposal_waits_for_its_own_callers_yes_and_counts_once(ask, engine, api, api_as, call):
+    engine.add()
+    before = list(Job.objects.values())
+    answer = ask(call, call, "Shall I?")
+    [proposal] = answer["proposals"]
+    assert (answer["changes"], list(Job.objects.values()), Run.objects.count()) == ([], before, 0)
+    path = f"ask/{proposal['id']}/confirm"
+    api_as("other", "superadmin").call("POST", path, status=404)
+    [change] = api.call("POST", path)["changes"]
+    assert Job.objects.get(id=change["job"]["id"]).name == proposal["job"]["name"]
+    assert api.call("POST", path, status=404)["code"] == "PROPOSAL_NOT_FOUND"
+
+
+def test_two_yeses_at_once_count_once(ask, engine, api):
+    engine.add()
+    [proposal] = ask(ToolCall("clear_messages", {"job": "job"}), "Shall I?")["proposals"]
+    replies = together(lambda _: deepcopy(api).post(f"/api/cron/ask/{proposal['id']}/confirm"), 4)
+    assert sorted(reply.status_code for reply in replies) == [200, 404, 404, 404]
+
+
+def test_a_bare_yes_or_no_answers_without_the_model(ask, agent_model):
+    ask(BACKUP, "Shall I?")
+    assert (ask(text="No.")["changes"], names()) == ([], [])
+    ask(BACKUP, "Shall I?")
+    assert (ask(text="确认")["changes"][0]["action"], names()) == ("created", ["Backup"])
+    assert len(agent_model.requests) == 4
+
+
+def test_stopping_a_command_needs_no_yes_but_starting_it_does(ask, engine):
+    engine.add(shell="date")
+    assert ask(ToolCall("update_job", {"job": "job", "enabled": False}), "Done.")["changes"]
+    assert ask(ToolCall("update_job", {"job": "job", "enabled": True}), "Shall I?")["proposals"]
+    assert not Job.objects.get(name="job").enabled
+
+
+def test_a_proposal_lapses_with_time_a_new_question_an_edit_or_a_lost_right(ask, engine, api_as):
+    job, agent = engine.add(), api_as("agent", "view:default", "modify:default")
+    events = {
+        "time": (404, lambda: Message.objects.update(created_at=timezone.now() - timedelta(minutes=16))),
+        "question": (404, lambda: ask("Hello.", by=agent)),
+        "edit": (409, lambda: agent.call("PUT", f"jobs/{job.id}", {"text": "Precious"})),
+        "right": (403, lambda: Agent.objects.update(grants=[])),
+    }
+    for status, event in events.values():
+        [proposal] = ask(DELETE, "Shall I?", by=agent)["proposals"]
+        event()
+        agent.call("POST", f"ask/{proposal['id']}/confirm", status=status)
+    assert names() == ["job"]
+
+
+def test_a_failure_of_the_model_does_not_hide_what_was_done(ask):
+    assert ask(400, status=400)["code"] == "MODEL_FAILED"
+    answer = ask(MEETING, 400)
+    assert ("HTTP 400" in answer["error"], answer["changes"][0]["action"]) == (True, "created")
+
+
+def test_asking_is_bounded(ask, agent_model, api, settings, monkeypatch):
+    settings.CRONSITE_MAX_REQUESTS, agent_model.default = 3, ToolCall("list_jobs")
+    assert "3 model requests" in ask(status=400)["message"]
+    api.call("PUT", "agents/default", {"budget": {"tokens_per_day": 300}})
+    assert (ask(status=400)["code"], len(agent_model.requests)) == ("OVER_BUDGET", 3)
+    assert ask(text="x" * 10_001, status=422)["field"] == "text"
+    monkeypatch.setattr(ask_service, "_places", threading.Semaphore(0))
+    assert ask(status=429)["code"] == "ASK_BUSY"
+
+
+def test_without_a_model_it_says_what_to_set(engine, api):
+    assert "cronsite model set" in api.call("POST", "ask", {"text": "Hi"}, 400)["message"]
