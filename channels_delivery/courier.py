@@ -3,13 +3,14 @@
 import asyncio
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import quote, unquote
 
 from django.conf import settings
 
-from channels_delivery.channels.base import Channel, Part, SendError, Settings
+from channels_delivery.channels.base import Channel, Part, Rate, SendError, Settings
 from channels_delivery.models import Account, Delivery
 from channels_delivery.plumbing.sealing import SealError
 from channels_delivery.plumbing.text import storable
@@ -39,9 +40,24 @@ class Courier:
                     f"There is no account {target.channel}/{target.account_id}. Add it, then resend."
                 )
             config = account.config if account else {}
-            return cls(channel.route(config), config, account)
         except (ChannelError, SealError) as error:
             raise SendError(str(error)) from None
+        try:
+            return cls(channel.route(config), config, account)
+        except Exception as error:
+            raise cls(channel, config, account)._broke(error) from None
+
+    def rates(self, chat_id: str) -> Sequence[Rate]:
+        try:
+            return self.channel.rates(chat_id)
+        except Exception as error:
+            raise self._broke(error) from None
+
+    def _broke(self, error: Exception) -> SendError:
+        """A fault in one adapter fails its own delivery and no other."""
+        name = type(self.channel).__name__
+        logger.error("The channel %s broke: %.500s", name, self._without_secrets(repr(error)))
+        return SendError(f"The channel broke with {type(error).__name__}; see the server's log.")
 
     async def send_next_part(self, delivery: Delivery, is_repeat: bool = False) -> tuple[Cut, str]:
         """The part that was sent, and the service's id for it."""
@@ -59,9 +75,7 @@ class Courier:
         except TimeoutError:
             raise SendError("The service did not answer in time.", unknown=True) from None
         except Exception as error:
-            cause = self._without_secrets(repr(error))
-            logger.error("The channel %s broke: %.500s", delivery.channel, cause)
-            raise SendError(f"The channel broke with {type(error).__name__}; see the server's log.") from None
+            raise self._broke(error) from None
 
     async def _send(self, delivery: Delivery, is_repeat: bool) -> tuple[Cut, str]:
         place = (self.channel, delivery.text, delivery.chars_sent, delivery.open_fence)

@@ -18,6 +18,7 @@ _EVERYONE = re.compile(
     r"(?<![A-Za-z0-9])@(?=(?:everyone|here|all|channel|room)\b|所有人|全体成员|_all)", re.I
 )
 _IMAGE = re.compile(r"(?<!!)!+(?=\[[^\]]{0,500}\]\()")
+_DEEPEST = 30
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
@@ -53,11 +54,11 @@ class Dialect:
     def render(self, markdown: str) -> str:
         from markdown_it.tree import SyntaxTreeNode
 
-        try:
-            tree = SyntaxTreeNode(parser().parse(markdown))
-            text = _Writer(self, re.split(r"\r\n?|\n", markdown)).blocks(tree)
-        except RecursionError:
-            text = ""
+        tokens = parser().parse(markdown)
+        # Past its own limit the parser drops text, and the writer would run out of stack.
+        if any(inner.level > _DEEPEST for token in tokens for inner in (token, *(token.children or ()))):
+            return self.escape(markdown)
+        text = _Writer(self, re.split(r"\r\n?|\n", markdown)).blocks(SyntaxTreeNode(tokens))
         return text if text.strip() else self.escape(markdown)
 
 

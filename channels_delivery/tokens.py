@@ -68,4 +68,6 @@ async def _fetch(fetch: Fetch, config: Settings) -> _Token:
     except SendError as error:
         error.unknown = False
         raise
+    if not value:
+        raise SendError("The service's answer held no access token.", passing=True)
     return _Token(value, time.time() + (int(seconds) if seconds.isdecimal() else 600) - _RENEW_SECONDS_EARLY)

@@ -136,13 +136,10 @@ def _turns_for(queues: Sequence[ChatQueue]) -> list[Turn]:
     _assign_couriers(turns)
     for turn in turns:
         if turn.queue.lease:
+            turn.limits = ()
             turn.error = SendError("The worker stopped while it was sending.", unknown=True, retry_after=0)
-        elif turn.courier and turn.courier.channel.is_feed:
-            turn.deliveries += _followers(turn.deliveries[0]) if turn.queue.id in crowded else []
-        elif turn.courier:
-            turn.limits = limits_of(
-                turn.queue.account, turn.courier.channel.rates(turn.deliveries[0].chat_id)
-            )
+        elif turn.courier and turn.courier.channel.is_feed and turn.queue.id in crowded:
+            turn.deliveries += _followers(turn.deliveries[0])
     return turns
 
 
@@ -155,6 +152,7 @@ def _assign_couriers(turns: Sequence[Turn]) -> None:
         try:
             turn.courier = couriers.get(name) or Courier.to(turn.deliveries[0].target, accounts.get(name))
             couriers[name] = turn.courier
+            turn.limits = limits_of(name, turn.courier.rates(turn.deliveries[0].chat_id))
         except SendError as error:
             turn.error = error
 
