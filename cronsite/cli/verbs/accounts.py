@@ -1,0 +1,153 @@
+import os
+import sys
+from typing import Any
+
+import click
+
+from cronsite.cli.brake import brake, execute_option
+from cronsite.cli.chat import parse_chat
+from cronsite.cli.command import verb_group
+from cronsite.cli.failure import Failure
+from cronsite.cli.job_fields import split_list
+from cronsite.cli.output import camel_keys, print_json, progress, say
+from cronsite.cli.reading import read_secret, read_text
+from cronsite.cli.tables import print_table
+from cronsite.client import ApiError, Client, segment
+
+Account = dict[str, Any]
+
+_account_argument = click.argument("name", metavar="CHANNEL[/ACCOUNT]")
+
+
+@verb_group()
+def command() -> None:
+    """Set up the bots, webhooks and mailboxes that results are sent through."""
+
+
+@command.command(
+    examples="""
+    cronsite accounts add telegram token=-
+    cronsite accounts add feishu/work app_id=cli_a1b2 app_secret=@secret.txt --agents research
+    cronsite accounts add dingtalk/ops webhook_url=env:HOOK_URL secret=env:HOOK_SECRET
+    """
+)
+@_account_argument
+@click.argument("settings", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--agents", metavar="AGENT,...", help="Only these agents may send through it. '' means all.")
+def add(name: str, settings: tuple[str, ...], agents: str | None) -> None:
+    """Add an account, or change some settings of one. `accounts channels` lists the keys.
+
+    To keep a secret out of the process list and the shell's history, write KEY=- to be asked for it or to
+    pipe it in, KEY=@FILE, or KEY=env:VARIABLE. KEY= removes a setting.
+    """
+    # Neither complaint repeats the word, which may be a secret.
+    if not all("=" in setting for setting in settings):
+        raise click.UsageError("Write each setting as KEY=VALUE.")
+    texts = {
+        key.lower().replace("-", "_"): text for key, _, text in (each.partition("=") for each in settings)
+    }
+    if list(texts.values()).count("-") > 1 and not sys.stdin.isatty():
+        raise click.UsageError("A pipe holds one value. Give the others as KEY=@FILE or KEY=env:VARIABLE.")
+    client, chat = Client(), _named(name)
+    try:
+        config, status = client.request("GET", _path(chat))["account"]["config"], "updated"
+    except ApiError as error:
+        if error.code != "ACCOUNT_NOT_FOUND":
+            raise
+        config, status = {}, "created"
+    fields = chat | {"config": config | {key: _value(key, text) for key, text in texts.items()}}
+    allowed = {} if agents is None else {"agents": split_list(agents)}
+    account = client.request("POST", "accounts", fields | allowed)["account"]
+    if not print_json({"status": status, "account": camel_keys(account)}):
+        say(f"{status.capitalize()} the account {_label(account)}. Try it with `cronsite accounts test`.")
+
+
+@command.command("list")
+def list_accounts() -> None:
+    """List the accounts. Secrets are named, never shown."""
+    accounts = Client().request("GET", "accounts")["accounts"]
+    if print_json({"accounts": [camel_keys(account) for account in accounts]}):
+        return
+    if accounts:
+        print_table(["ACCOUNT", "AGENTS", "SECRETS", "SETTINGS"], map(_row, accounts))
+    else:
+        say("No accounts yet. Add one with `cronsite accounts add`.")
+
+
+@command.command()
+def channels() -> None:
+    """List the channels, with their settings and what a chat id is."""
+    found = Client().request("GET", "accounts/channels")["channels"]
+    if print_json({"channels": [camel_keys(channel) for channel in found]}):
+        return
+    for channel in found:
+        say(channel["channel"], bold=True)
+        say(f"  chat id: {channel['chat_id'] or 'none needed'}")
+        if channel["either"]:
+            say("  give either " + ", or ".join(" and ".join(group) for group in channel["either"]))
+        for setting in channel["settings"]:
+            marks = "".join(f" ({mark})" for mark in ("required", "secret") if setting[mark])
+            if setting["name"] != "base_url":
+                say(f"  {setting['name']}{marks}: {setting['label']}. {setting['help']}".rstrip())
+
+
+@command.command("test", examples="cronsite accounts test telegram:-1001234567890")
+@click.argument("name", metavar="CHANNEL[/ACCOUNT][:CHAT]")
+@click.option("--chat-id", help="In place of :CHAT.")
+def test_account(name: str, chat_id: str | None) -> None:
+    """Send a test message now, and show what the service said."""
+    chat = parse_chat(name)
+    with progress("Sending"):
+        reply = Client().request("POST", f"{_path(chat)}/test", {"chat_id": chat_id or chat["chat_id"]})
+    if not print_json({"status": "sent", "messageId": reply["message_id"]}):
+        say(
+            "The service accepted the message"
+            + (f", as {reply['message_id']}." if reply["message_id"] else ".")
+        )
+
+
+@command.command()
+@_account_argument
+@execute_option
+def rm(name: str, execute: bool) -> None:
+    """Delete an account. Deliveries through it then fail, and can be sent again once it is back."""
+    client, path = Client(), _path(_named(name))
+    label = _label(client.request("GET", path)["account"])
+    brake(execute, f"delete the account {label} and its secrets", {"account": label})
+    client.request("DELETE", path)
+    if not print_json({"status": "deleted", "account": label}):
+        say(f"Deleted the account {label}.")
+
+
+def _named(name: str) -> dict[str, str]:
+    chat = parse_chat(name)
+    if chat.pop("chat_id"):
+        raise click.UsageError("Name an account as CHANNEL or CHANNEL/ACCOUNT, with no chat.")
+    return chat
+
+
+def _path(account: Account) -> str:
+    return f"accounts/{segment(account['channel'] + ':' + account['account_id'])}"
+
+
+def _label(account: Account) -> str:
+    return f"{account['channel']}/{account['account_id']}"
+
+
+def _value(key: str, text: str) -> str | None:
+    if text == "-":
+        value = read_secret(key)
+    elif text.startswith("@"):
+        value = read_text(text[1:]).strip()
+    elif text.startswith("env:"):
+        value = os.environ.get(text.removeprefix("env:"), "")
+    else:
+        return text or None
+    if not value:
+        raise Failure("INVALID_INPUT", f"{key}: {text} is empty or not set.", field=key)
+    return value
+
+
+def _row(account: Account) -> list[str]:
+    settings = account["problem"] or " ".join(f"{key}={value}" for key, value in account["config"].items())
+    return [_label(account), ", ".join(account["agents"]) or "all", ", ".join(account["secrets"]), settings]
