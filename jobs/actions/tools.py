@@ -8,12 +8,14 @@ import pydantic_ai as ai
 from django.conf import settings
 from pydantic_ai.common_tools.web_fetch import WebFetchLocalTool
 
+from channels_delivery.plumbing.loop import in_database_patiently
 from jobs.actions.briefing import write_notepad
 from jobs.actions.command import Command
 from jobs.actions.file_tools import list_files, read_file, write_file
 from jobs.actions.lazy import lazy_module
 from jobs.engine.attempt import Attempt
-from jobs.models import Agent
+from jobs.models import Agent, Run
+from jobs.services.policy import Caller
 
 _fetch = WebFetchLocalTool(
     max_content_length=50_000, allow_local_urls=False, timeout=30, max_download_bytes=5 * 1024 * 1024
@@ -58,6 +60,9 @@ _BY_GRANT: dict[str, list[Any]] = {
 
 async def toolsets_for(attempt: Attempt, agent: Agent, connections: AsyncExitStack) -> list[Any]:
     toolsets = [_own_tools(frozenset(agent.tools))]
+    if Agent.Tool.JOBS in agent.tools:
+        run = await in_database_patiently(Run.objects.select_related("job").get, id=attempt.run_id)
+        toolsets.append((await lazy_module("job_tools")).job_toolset(Caller.for_agent(agent, run)))
     if agent.sealed_mcp_servers:
         toolsets += await (await lazy_module("mcp_tools")).connect(agent, connections)
     return toolsets

@@ -107,3 +107,17 @@ def test_the_heartbeat_goes_through_the_checklist_and_is_silent_when_all_is_well
     assert [engine.fire(job).delivery_status for _ in range(2)] == ["silent", "sent"]
     assert "Is the disk full?" in agent_model.requests[0].json["messages"][-1]["content"]
     assert chat.texts() == ["The disk is full."]
+
+
+def test_after_a_thousand_runs_the_prompt_is_no_larger_than_after_a_hundred(engine, agent_model):
+    agent_model.default = "All is well. " * 40
+    job = engine.add(message="News?")
+    engine.run(job)
+    exchange, sizes = list(job.messages.order_by("id").values("session_id", "job_id", "role", "content")), []
+    for runs in (100, 1000):
+        # The runs in between are copies of the first one's messages, which is all that a prompt draws on.
+        missing = runs - job.messages.count() // 2
+        Message.objects.bulk_create(Message(**message) for message in exchange * missing)
+        engine.run(job)
+        sizes.append(sum(len(item["content"]) for item in agent_model.requests[-1].json["messages"][1:]))
+    assert 20_000 < sizes[1] <= sizes[0] < 8000 * 4

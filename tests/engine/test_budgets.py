@@ -1,0 +1,120 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from channels_delivery.plumbing.loop import run_on_loop
+from jobs.actions.agent import ask_model
+from jobs.engine import ledger, recovery
+from jobs.engine.admission import admit
+from jobs.engine.attempt import OverBudgetError, claim
+from jobs.errors import InvalidInputError
+from jobs.models import Agent, Job, Reservation, Run, Spend
+from jobs.services.budgets import check_job_budget
+from jobs.services.policy import OPERATOR
+from jobs.services.runs import run_start
+from jobs.services.spend import install_spend, spend_by_agent, spend_by_day
+from tests.support.loopback import Response
+
+# A reply of 3,000 tokens costs $0.30.
+PRICE = {"openai-chat:small": {"input": 0, "output": 100}}
+
+
+def spent():
+    assert not Reservation.objects.exists()
+    assert not Spend.objects.exclude(held_tokens=0, held_nanos=0).exists()
+    return install_spend(OPERATOR)["today"]
+
+
+@pytest.mark.parametrize("holder", ["job", "agents/default", "budget"])
+def test_spending_stops_at_the_cap_with_one_notice(engine, agent_model, api, holder, monkeypatch):
+    agent_model.usage = (70, 3000)
+    api.call("PUT", "agents/default", {"price": PRICE})
+    job = engine.add(message="Go", max_retries=2)
+    api.call("PUT", f"jobs/{job.id}" if holder == "job" else holder, {"budget": {"usd_per_day": 1}})
+    assert [engine.fire(job).cost_usd for _ in range(6)] == [0.3, 0.3, 0.3, 0.1, None, None]
+    assert engine.history(job)[3:] == [("error", "budget"), ("skipped", "budget"), ("skipped", "budget")]
+    assert (spent()["usd"], engine.alerts()) == (1, ["budget"])
+    tomorrow = ledger.today() + timedelta(days=1)
+    monkeypatch.setattr(ledger, "today", lambda: tomorrow)
+    assert (engine.fire(job).status, engine.alerts()) == ("ok", ["budget", "recovered"])
+
+
+def test_runs_that_are_only_crowded_out_wait_their_turn(engine, agent_model, api):
+    api.call("PUT", "budget", {"budget": {"tokens_per_month": 20_000}})
+    for _ in range(6):
+        run_start(OPERATOR, engine.add(message="Go").id)
+    engine.work()
+    assert (Run.objects.filter(status="ok").count(), spent()["tokens"]) == (6, 600)
+
+
+def test_silent_failed_and_retried_runs_all_count(engine, agent_model, api, api_as):
+    agent_model.script.extend(["NO_REPLY", "JOB_FAILED: no", 503, "Fine"])
+    job = engine.add(message="Go", max_retries=1, retry_delay=0)
+    engine.run(job)
+    engine.run(job)
+    assert api.call("GET", f"jobs/{job.id}/spend")["today"]["tokens"] == spent()["tokens"] == 300
+    assert [day.tokens for day in spend_by_day(OPERATOR, 2)] == [0, 300]
+    assert spend_by_agent(OPERATOR) == {"default": {"tokens": 300, "usd": 0}}
+    stranger = api_as("stranger")
+    for path, status in {"budget": 403, f"jobs/{job.id}/spend": 404, "agents/default/spend": 404}.items():
+        stranger.call("GET", path, status=status)
+    stranger.call("PUT", "budget", {"budget": None}, status=403)
+
+
+def test_every_job_has_a_daily_cap_even_if_its_server_reports_no_usage(engine, agent_model, settings):
+    settings.CRONSITE_JOB_TOKENS_PER_DAY = 1000
+    agent_model.usage, agent_model.default = (0, 0), "word " * 600
+    job = engine.add(message="Go")
+    assert [engine.run(job).status for _ in range(2)] == ["ok", "skipped"]
+
+
+def test_a_dollar_cap_that_cannot_be_enforced_is_refused(engine, agent_model, api):
+    cap = {"budget": {"usd_per_month": 5}}
+    for path in ("budget", "agents/default"):
+        assert "no known price" in str(api.call("PUT", path, cap, status=422))
+    for action in ({"message": "Go"}, {"shell": "true"}):
+        with pytest.raises(InvalidInputError, match="cannot be enforced"):
+            check_job_budget(Job(agent_id="default", **action, **cap))
+    api.call("PUT", "agents/default", {"model": "openai-chat:gpt-4o-mini"})
+    api.call("PUT", "budget", cap)
+    api.call("PUT", "agents/default", {"fallback_model": "openai-chat:small"}, status=422)
+    job = engine.add(message="Go")
+    assert engine.run(job).cost_usd == pytest.approx((70 * 0.15 + 30 * 0.6) / 1e6)
+    Agent.objects.update(model="openai-chat:small")
+    assert (engine.run(job).reason, len(agent_model.requests)) == ("no_price", 1)
+
+
+def test_a_call_that_breaks_off_is_charged_its_reservation_and_a_refused_one_nothing(engine, agent_model):
+    agent_model.script.extend([401, Response(b"<html>")])
+    job = engine.add(message="Go")
+    assert [engine.run(job).output_tokens for _ in range(2)] == [0, 8192]
+    assert spent()["tokens"] > 8192
+
+
+def test_a_lost_run_is_charged_its_reservation_once(engine):
+    job = engine.add(message="Go")
+    run_id = run_start(OPERATOR, job.id)
+    admit()
+    claim([run_id], "gone")
+    call = ledger.Call("c", "m", "default", job.id, None, run_id, 8, None, timezone.now() + timedelta(hours=1))
+    ledger.book([call])
+    ledger.book([call])
+    recovery.sweep()
+    ledger.book([ledger.Settlement("c", 100, 0)])
+    assert (Run.objects.get(id=run_id).output_tokens, spent()["tokens"]) == (8192, 8200)
+
+
+def test_a_conversation_outside_a_run_is_metered(engine, agent_model, api):
+    assert run_on_loop(ask_model(Agent.objects.get(), "Hi")).output == "Reply 1"
+    api.call("PUT", "agents/default", {"budget": {"tokens_per_day": spent()["tokens"]}})
+    with pytest.raises(OverBudgetError, match="the agent default's budget of 100 tokens a day"):
+        run_on_loop(ask_model(Agent.objects.get(), "Hi"))
+
+
+@pytest.mark.parametrize("timing", [{"every": "1s"}, {"schedule": "0 * * * *"}])
+def test_the_forecast_is_the_slots_left_at_their_recent_cost(engine, agent_model, api, timing):
+    engine.run(job := engine.add(message="Go", max_runs=3, **timing))
+    start = timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    Job.objects.filter(id=job.id).update(next_run=start)
+    assert api.call("GET", f"jobs/{job.id}/spend")["forecast"]["tokens"] == 400
