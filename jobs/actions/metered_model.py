@@ -34,6 +34,9 @@ class MeteredModel(WrapperModel):
     async def request(
         self, messages: list[ai.ModelMessage], model_settings: Any, parameters: ModelRequestParameters
     ) -> ai.ModelResponse:
+        # Allowing an empty reply makes pydantic-ai offer a tool for it, which `end_run` makes needless.
+        endings = [tool for tool in parameters.output_tools if tool.name != "final_result_None"]
+        parameters = replace(parameters, output_tools=endings)
         if self._is_opening:
             self._is_opening = False
             self._input_tokens += sum(map(_tokens_in, (*parameters.function_tools, *parameters.output_tools)))

@@ -75,7 +75,9 @@ def test_an_mcp_server_lives_for_one_run_and_its_settings_stay_secret(engine, ag
 def test_jobs_made_by_a_run_are_bounded(engine, agent_model, settings):
     settings.CRONSITE_MAX_SPAWNED_JOBS = 2
     configure(tools=["jobs"])
-    agent_model.script.append([ToolCall("create_job", {"name": "child", "every": "1d", "text": "Hi"})] * 3)
+    agent_model.script.append(
+        [ToolCall("create_job", {"name": name, "every": "1d", "text": "Hi"}) for name in "abc"]
+    )
     results = tool_results(engine.run(engine.add(message="Breed")))
     assert ["SPAWN_QUOTA" in result for result in results] == [False, False, True], results
     assert Job.objects.filter(spawn_depth=1).count() == 2

@@ -97,7 +97,9 @@ def test_a_lost_run_is_charged_its_reservation_once(engine):
     run_id = run_start(OPERATOR, job.id)
     admit()
     claim([run_id], "gone")
-    call = ledger.Call("c", "m", "default", job.id, None, run_id, 8, None, timezone.now() + timedelta(hours=1))
+    call = ledger.Call(
+        "c", "m", "default", job.id, None, run_id, 8, None, timezone.now() + timedelta(hours=1)
+    )
     ledger.book([call])
     ledger.book([call])
     recovery.sweep()

@@ -81,7 +81,11 @@ def test_a_rehearsal_shows_everything_and_delivers_and_remembers_nothing(engine,
     run_id = api.call("POST", f"jobs/{job.id}/rehearse")["run_id"]
     engine.work()
     shown = api.call("GET", f"runs/{run_id}")["rehearsal"]
-    assert (shown["prompt"], shown["route"], shown["reply"]) == (agent_model.prompts()[0], str(job.target), "Some")
+    assert (shown["prompt"], shown["route"], shown["reply"]) == (
+        agent_model.prompts()[0],
+        str(job.target),
+        "Some",
+    )
     assert (chat.messages, Message.objects.count(), Run.objects.count()) == ([], 0, 1)
     assert Job.objects.values().get(id=job.id) == before
 
@@ -92,7 +96,8 @@ def look(job, slot, minutes):
 
 
 @pytest.mark.parametrize(
-    "cause", ["paused", "not been started", "missed", "still dispatched", "budget", "error", "not been delivered"]
+    "cause",
+    ["paused", "not been started", "missed", "still dispatched", "budget", "error", "not been delivered"],
 )
 def test_a_deadline_raises_one_alert_whatever_the_cause(engine, agent_model, chat, cause):
     fields = {"budget": {"message": "Go", "budget": {"tokens_per_day": 0}}, "error": {"shell": "false"}}
