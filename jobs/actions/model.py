@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import pydantic_ai as ai
@@ -17,7 +18,7 @@ from jobs.actions.history import estimate_tokens
 from jobs.actions.metered_model import MeteredModel
 from jobs.actions.metering import Meter
 from jobs.actions.providers import failure, model_at
-from jobs.actions.tools import toolsets_for
+from jobs.actions.tools import own_tools, toolsets_for
 from jobs.engine.attempt import ActionError, Attempt
 from jobs.models import Agent
 
@@ -33,10 +34,15 @@ _END_RUN = ai.ToolOutput(
     name="end_run",
     description="Ends the run without a result: there is nothing to report, or the work could not be done.",
 )
-# Made once, since building their schemas costs more than a request does.
-_worker: ai.Agent[Any, Any] = ai.Agent(name="job", output_type=[str, type(None), _END_RUN], retries=3)
 _talker: ai.Agent[Any, Any] = ai.Agent(name="cronsite", output_type=[str, type(None)], retries=3)
+# Loads the table of prices while still off the loop.
 get_snapshot()
+
+
+@cache
+def _worker(grants: frozenset[str]) -> ai.Agent[Any, Any]:
+    """Made once, since building the tools' schemas costs more than a request does."""
+    return ai.Agent(name="job", output_type=[str, type(None), _END_RUN], tools=own_tools(grants), retries=3)
 
 
 async def work(
@@ -45,7 +51,7 @@ async def work(
     """A run's conversation, with the tools that its agent is granted."""
     async with AsyncExitStack() as connections:
         toolsets = await toolsets_for(attempt, agent, connections)
-        output = await _converse(_worker, endpoints, meter, briefing, toolsets)
+        output = await _converse(_worker(frozenset(agent.tools)), endpoints, meter, briefing, toolsets)
     if not isinstance(output, Ending):
         return output or ""
     if output.outcome == "failed":

@@ -1,7 +1,6 @@
 """The tools of a run. None of them sends to a chat, so a result has one way out."""
 
 from contextlib import AsyncExitStack
-from functools import cache
 from typing import Any
 
 import pydantic_ai as ai
@@ -58,17 +57,19 @@ _BY_GRANT: dict[str, list[Any]] = {
 }
 
 
+def own_tools(grants: frozenset[str]) -> list[Any]:
+    """The tools that are the same for every run."""
+    return [
+        update_notepad,
+        *(tool for grant, tools in _BY_GRANT.items() if grant in grants for tool in tools),
+    ]
+
+
 async def toolsets_for(attempt: Attempt, agent: Agent, connections: AsyncExitStack) -> list[Any]:
-    toolsets = [_own_tools(frozenset(agent.tools))]
+    toolsets = []
     if Agent.Tool.JOBS in agent.tools:
         run = await in_database_patiently(Run.objects.select_related("job").get, id=attempt.run_id)
         toolsets.append((await lazy_module("job_tools")).job_toolset(Caller.for_agent(agent, run)))
     if agent.sealed_mcp_servers:
         toolsets += await (await lazy_module("mcp_tools")).connect(agent, connections)
     return toolsets
-
-
-@cache
-def _own_tools(grants: frozenset[str]) -> Any:
-    granted = [tool for grant, tools in _BY_GRANT.items() if grant in grants for tool in tools]
-    return ai.FunctionToolset([update_notepad, *granted])

@@ -121,8 +121,11 @@ def test_a_looping_model_stops_at_the_request_limit(engine, agent_model, setting
 
 @pytest.mark.parametrize(
     ("fallback", "pinned", "status", "last_calls"),
-    [("openai-chat:spare", None, "ok", ["spare"]), ("", None, "error", [])]
-    + [("openai-chat:spare", "openai-chat:small", "error", [])],
+    [
+        ("openai-chat:spare", None, "ok", ["spare"]),
+        ("", None, "error", []),
+        ("openai-chat:spare", "openai-chat:small", "error", []),
+    ],
 )
 def test_only_a_chosen_model_is_fallen_back_on(engine, agent_model, fallback, pinned, status, last_calls):
     configure(fallback_model=fallback)
