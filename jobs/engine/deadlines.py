@@ -41,7 +41,7 @@ _NEW_SLOTS = f"""
     )
     FROM jobs_run AS run
     WHERE job_id = %s AND id > %s AND attempt + 0 = 1 AND "trigger" || '' IN ('schedule', 'after')
-    ORDER BY id LIMIT {SLOTS_IN_A_LOOK}
+    ORDER BY run.id LIMIT {SLOTS_IN_A_LOOK}
 """
 
 

@@ -104,7 +104,8 @@ def test_a_deadline_raises_one_alert_whatever_the_cause(engine, agent_model, cha
     job = engine.add(deadline="10m", catch_up=60, chat_id="ops", **TO_CHAT, **fields.get(cause, {}))
     slot = job.next_run
     assert not look(job, slot, -1)
-    chat.dead_chats.add("ops") if cause == "not been delivered" else None
+    if cause == "not been delivered":
+        chat.dead_chats.add("ops")
     if cause in ("paused", "not been started"):
         install_pause(OPERATOR, cause == "paused")
     elif cause in ("missed", "still dispatched"):
