@@ -47,7 +47,7 @@ def _client() -> httpx2.AsyncClient:
         headers={"content-type": "application/json", "accept-encoding": "identity", "user-agent": "Cronsite"},
         cookies=_NoCookies(),
         timeout=httpx2.Timeout(None, connect=settings.CRONSITE_DELIVERY_TIMEOUT / 2),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
     )
 
 

@@ -27,6 +27,8 @@ MOST_CHATS_OF_AN_ACCOUNT = 50
 LONGEST_HELD_BACK = timedelta(days=1)
 _SHORTEST_BATCH, _LONGEST_BATCH, _MOST_BATCH_CHARS = 3, 50, 200_000
 _PROGRESS = ("status", "chars_sent", "open_fence", "message_ids", "failed_tries", "error", "finished_at")
+# Written so that no index fits it, or SQLite walks every pending row for each one that it updates.
+_STILL_PENDING = "channels_delivery_delivery.status || '' = 'pending'"
 
 logger = logging.getLogger(__name__)
 _pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
@@ -61,7 +63,7 @@ def record_turns(turns: Sequence[Turn]) -> None:
         item for turn in turns if leases.get(turn.queue.id) == turn.queue.lease for item in turn.deliveries
     ]
     rows = [{"id": item.id, **{name: getattr(item, name) for name in _PROGRESS}} for item in tried]
-    written = update_rows(Delivery, rows, "channels_delivery_delivery.finished_at IS NULL")
+    written = update_rows(Delivery, rows, _STILL_PENDING)
     if finished := [item for item in tried if item.finished_at and item.id in written]:
         deliveries_finished.send(Delivery, deliveries=finished)
     for item in finished:

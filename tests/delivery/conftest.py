@@ -1,5 +1,6 @@
 import time
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import transaction
@@ -57,11 +58,11 @@ def post(transactional_db, settings, monkeypatch):
     with ExitStack() as cleanup:
         post = Post(cleanup)
         monkeypatch.setattr(time, "time", lambda: real_time() + post.skipped)
-        monkeypatch.setattr(timezone, "now", lambda: real_now() + timezone.timedelta(seconds=post.skipped))
+        monkeypatch.setattr(timezone, "now", lambda: real_now() + timedelta(seconds=post.skipped))
         # The signature's library reads the real clock.
         monkeypatch.setattr("standardwebhooks.webhooks._verify_timestamp", _as_time)
         yield post
 
 
 def _as_time(header):
-    return timezone.datetime.fromtimestamp(int(header), timezone.get_default_timezone())
+    return datetime.fromtimestamp(int(header), UTC)

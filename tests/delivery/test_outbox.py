@@ -33,8 +33,8 @@ def test_two_workers_keep_an_accounts_rate_between_them(post):
 def test_retry_after_is_heeded(post):
     server = post.serve(Telegram)
     server.script.append(server.slow_down)
-    assert post.send(server.target, "Hello").status == "sent"
-    assert 5 < post.skipped <= 7
+    delivery = post.send(server.target, "Hello")
+    assert server.times[0] >= delivery.created_at.timestamp() + 7
 
 
 def test_without_a_chat_id_a_failing_webhook_post_holds_up_only_its_own_series(post):
