@@ -7,6 +7,8 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+SQLITE_FILE = "cronsite.sqlite3"
+MOVED_FILE = "cronsite.sqlite3.moved"
 
 
 def home() -> Path:
@@ -14,9 +16,14 @@ def home() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("cronsite", appauthor=False)
 
 
+def unusable_folder(error: OSError) -> str:
+    cause = "It is not a folder" if isinstance(error, FileExistsError) else error.strerror
+    return f"Cannot use the data folder {home()}: {cause}. Set CRONSITE_HOME to another one."
+
+
 def read_private(name: str) -> str | None:
     try:
-        return (home() / name).read_text(encoding="utf-8-sig").strip()
+        return (home() / name).read_text(encoding="utf-8-sig", errors="replace").strip()
     except FileNotFoundError:
         return None
 

@@ -9,8 +9,6 @@ import threading
 import warnings
 from typing import Any
 
-import django
-import filelock
 import waitress
 from celery import signals
 from celery.beat import EmbeddedService
@@ -20,19 +18,20 @@ from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import DatabaseError, connection, transaction
 
-from cronsite.home import home, read_private, write_private
+from cronsite.home import home, read_private, unusable_folder, write_private
+from cronsite.startup import (
+    first_line,
+    private_files,
+    require_database,
+    set_up_django,
+    sole_use_of_folder,
+    warn_of_wrong_key,
+)
 
 
 def serve(host: str, port: int) -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cronsite.settings")
-    try:
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with filelock.FileLock(home() / "serve.lock", timeout=0, mode=0o600):
-            _serve(_listen(host, port), host)
-    except filelock.Timeout:
-        sys.exit(f"Cronsite is already serving {home()}, at {read_private('url')}.")
-    except OSError as error:
-        sys.exit(f"Cannot use the data folder {home()}: {error.strerror}. Set CRONSITE_HOME to another one.")
+    with sole_use_of_folder():
+        _serve(_listen(host, port), host)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -47,16 +46,18 @@ def _serve(listener: socket.socket, host: str) -> None:
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}"
     os.environ["CRONSITE_URL"] = url
-    # The database holds prompts and results, and an existing folder may be open to other users.
-    mask = os.umask(0o077)
-    django.setup()
-    try:
-        call_command("migrate", verbosity=0, skip_checks=True)
-        _first_start()
-    except DatabaseError as error:
-        sys.exit(f"Cannot use the database: {str(error).splitlines()[0]}")
-    write_private("url", url)
-    os.umask(mask)
+    with private_files():
+        set_up_django()
+        require_database()
+        try:
+            call_command("migrate", verbosity=0, skip_checks=True)
+            _first_start()
+            write_private("url", url)
+        except DatabaseError as error:
+            sys.exit(f"Cannot use the database {settings.DATABASES['default']['NAME']}: {first_line(error)}.")
+        except OSError as error:
+            sys.exit(unusable_folder(error))
+    warn_of_wrong_key()
 
     from cronsite.celery import app
 

@@ -7,17 +7,18 @@ from channels_delivery.target import Target
 from cronsite import environment as env
 from cronsite.admin_settings import *  # noqa: F403
 from cronsite.home import DEFAULT_URL, home, read_private
+from cronsite.logs import logging_config
 
 CRONSITE_HOME = home()
 CRONSITE_URL = env.url("CRONSITE_URL", "http", "https") or read_private("url") or DEFAULT_URL
-CRONSITE_PUBLIC_URL = env.url("CRONSITE_PUBLIC_URL", "https", "http").rstrip("/")
-CRONSITE_MODEL = env.setting("CRONSITE_MODEL", "", str)
+CRONSITE_PUBLIC_URL = env.public_url()
+CRONSITE_MODEL = env.setting("CRONSITE_MODEL", "", env.model_name)
 CRONSITE_ALERTS = env.setting("CRONSITE_ALERTS", None, Target.parse)
 CRONSITE_PING_URL = env.url("CRONSITE_PING_URL", "https", "http")
 CRONSITE_TRUST_LOOPBACK = env.setting("CRONSITE_TRUST_LOOPBACK", "", str)
 
 CRONSITE_MAX_CONCURRENT = env.count("CRONSITE_MAX_CONCURRENT", 32)
-CRONSITE_LEASE_SECONDS = env.count("CRONSITE_LEASE_SECONDS", 30, least=2)
+CRONSITE_LEASE_SECONDS = env.count("CRONSITE_LEASE_SECONDS", 30, least=2, most=86400)
 CRONSITE_SWEEP_SECONDS = min(CRONSITE_LEASE_SECONDS / 6, 5)
 CRONSITE_SHUTDOWN_SECONDS = env.count("CRONSITE_SHUTDOWN_SECONDS", 30, least=0)
 CRONSITE_DELIVERY_TIMEOUT = env.count("CRONSITE_DELIVERY_TIMEOUT", 20)
@@ -34,22 +35,14 @@ CRONSITE_MAX_PROMPT_CHARS = env.count("CRONSITE_MAX_PROMPT_CHARS", 100_000)
 CRONSITE_MAX_BATCH = env.count("CRONSITE_MAX_BATCH", 10_000)
 CRONSITE_MAX_SPAWNED_JOBS = env.count("CRONSITE_MAX_SPAWNED_JOBS", 20, least=0)
 CRONSITE_MAX_SPAWN_DEPTH = env.count("CRONSITE_MAX_SPAWN_DEPTH", 2, least=0)
-CRONSITE_KEEP_DAYS = env.count("CRONSITE_KEEP_DAYS", 90)
+CRONSITE_KEEP_DAYS = env.count("CRONSITE_KEEP_DAYS", 90, most=36_500)
 CRONSITE_KEEP_RUNS = env.count("CRONSITE_KEEP_RUNS", 20)
 CRONSITE_MAX_REQUESTS_PER_MINUTE = env.count("CRONSITE_MAX_REQUESTS_PER_MINUTE", 60_000)
 DATA_UPLOAD_MAX_MEMORY_SIZE = env.count("CRONSITE_MAX_REQUEST_BYTES", 16 * 1024 * 1024)
 
-_sqlite_file = CRONSITE_HOME / "cronsite.sqlite3"
-SECRET_KEY = env.secret_key(_sqlite_file)
+SECRET_KEY = env.secret_key()
 SECRET_KEY_FALLBACKS = env.words("CRONSITE_OLD_SECRET_KEYS")
-DATABASES = {
-    "default": env.database(
-        env.url("DATABASE_URL", "postgres", "postgresql"),
-        _sqlite_file,
-        env.count("CRONSITE_DB_CONNECTIONS", 8),
-        CRONSITE_LEASE_SECONDS,
-    )
-}
+DATABASES = {"default": env.database(env.count("CRONSITE_DB_CONNECTIONS", 8), CRONSITE_LEASE_SECONDS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TIME_ZONE = env.time_zone()
@@ -166,21 +159,9 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = bool(REDIS_URL)
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "jobs": {"level": "INFO"},
-        "channels_delivery": {"level": "INFO"},
-        "django.request": {
-            "level": "ERROR",
-            "filters": [lambda record: getattr(record, "status_code", 0) != 503],
-        },
-        "waitress.queue": {"level": "ERROR"},
-    },
-}
+LOGGING = logging_config(
+    env.choice("CRONSITE_LOG_FORMAT", "text", "json"),
+    env.choice("CRONSITE_LOG_LEVEL", "info", "warning", "error"),
+)
 
 os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
