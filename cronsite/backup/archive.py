@@ -1,0 +1,105 @@
+"""The backup file: a gzipped tar of manifest.json, tables/ and the data folder's own files under home/."""
+
+import gzip
+import json
+import os
+import shutil
+import sys
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import click
+
+from cronsite.backup.tables import BackupError, Contents
+from cronsite.home import home, write_private
+
+FORMAT = 1
+_PRIVATE_FILES = ("token", "admin_password")
+
+
+def pack(file: str, folder: Path, contents: Contents, keys: list[str]) -> None:
+    manifest = {"format": FORMAT, "secret_keys": keys, **contents}
+    (folder / "manifest.json").write_text(json.dumps(manifest, indent=1))
+    with (
+        _whole_or_not_at_all(file) as output,
+        gzip.GzipFile("", "wb", 3, output) as compressed,
+        tarfile.open(fileobj=compressed, mode="w|") as tar,
+    ):
+        for name in ("manifest.json", "tables"):
+            tar.add(folder / name, name)
+        for path in _home_files():
+            # A command may remove its file at any moment.
+            with suppress(FileNotFoundError):
+                tar.add(path, f"home/{path.relative_to(home())}", recursive=False)
+
+
+def unpack(file: str, folder: Path) -> tuple[Contents, list[str]]:
+    """With the secret key, followed by the old ones."""
+    if not hasattr(tarfile, "tar_filter"):
+        raise BackupError("Restoring needs Python 3.11.4 or newer, which keeps an archive inside its folder.")
+    try:
+        with click.open_file(file, "rb") as source, gzip.GzipFile(fileobj=source) as content:
+            with tarfile.open(fileobj=content, mode="r|") as tar:
+                # Not the "data" filter, which refuses the absolute links that any virtualenv has.
+                tar.extractall(folder, filter="tar")
+            # Gzip checks its sum only at the very end.
+            while content.read(2**20):
+                pass
+    except gzip.BadGzipFile as error:
+        raise BackupError(f"{file} is damaged, or is not a Cronsite backup: {error}.") from None
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        if manifest["format"] != FORMAT:
+            raise BackupError(f"{file} is from a newer Cronsite. Upgrade first.")
+        return manifest, manifest["secret_keys"]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise BackupError(f"{file} is not a Cronsite backup.") from None
+
+
+def put_files_back(folder: Path) -> None:
+    for name in _PRIVATE_FILES:
+        if (saved := folder / "home" / name).is_file():
+            write_private(name, saved.read_text().strip())
+        else:
+            (home() / name).unlink(missing_ok=True)
+    # One by one, as the folder of workspaces may be a mount point.
+    workspaces = home() / "workspaces"
+    workspaces.mkdir(exist_ok=True)
+    for saved in (folder / "home" / "workspaces").glob("*"):
+        present = workspaces / saved.name
+        if present.is_dir() and not present.is_symlink():
+            shutil.rmtree(present)
+        present.unlink(missing_ok=True)
+        shutil.move(saved, present)
+
+
+def _home_files() -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise error
+
+    yield from (home() / name for name in _PRIVATE_FILES)
+    for parent, folders, files in os.walk(home() / "workspaces", onerror=refuse):
+        yield from (Path(parent, name) for name in folders + files)
+
+
+@contextmanager
+def _whole_or_not_at_all(file: str) -> Iterator[IO[bytes]]:
+    if file == "-":
+        yield sys.stdout.buffer
+        return
+    draft = Path(f"{file}.part")
+    try:
+        with draft.open("xb") as output:
+            yield output
+            output.flush()
+            os.fsync(output.fileno())
+        draft.rename(file)
+    except FileExistsError:
+        raise BackupError(f"{draft} is left from a backup that did not finish. Remove it.") from None
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

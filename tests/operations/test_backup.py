@@ -1,0 +1,143 @@
+"""One install is backed up while it runs, and then restored and moved. Nothing may differ."""
+
+import json
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from tests.support.site import Embedded
+from tests.support.webhook_server import WebhookServer
+
+TEXT = "早上好 😀\t\\N\r\n'\""
+# Rows as Django reads them, whatever the database. A restore encrypts the secrets anew.
+SNAPSHOT = """
+import json
+from django.apps import apps
+from channels_delivery.plumbing.sealing import unseal
+def plain(v):
+    return {name: plain(each) for name, each in v.items()} if isinstance(v, dict) else v and unseal(v)
+print(json.dumps({
+    model._meta.db_table: sorted(
+        json.dumps(
+            {k: plain(v) if k.startswith("sealed_") else v for k, v in row.items()},
+            default=str, sort_keys=True,
+        )
+        for row in model._base_manager.values()
+    )
+    for model in apps.get_models(include_auto_created=True)
+}))
+"""
+SEAL_IN_JSON = """
+from channels_delivery.plumbing.sealing import seal
+Agent.objects.update(sealed_mcp_servers={"files": seal({"command": "true"})})
+"""
+
+
+def snapshot(site):
+    return json.loads(site.manage("shell", "--no-imports", "-c", SNAPSHOT))
+
+
+def succeed(site, *arguments, **options):
+    result = site.cli(*arguments, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def refusal(site, *arguments):
+    result = site.cli(*arguments)
+    assert result.returncode == 1, result.stdout
+    [line] = result.stderr.splitlines()
+    return line
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """Stopped, with `live.tar.gz` made while it ran and `backup.tar.gz` after."""
+    with closing(Embedded(tmp_path_factory.mktemp("source"))) as site, closing(WebhookServer()) as site.chat:
+        site.start().call("POST", "accounts", site.chat.account)
+        site.manage("shell", "-c", SEAL_IN_JSON)
+        target = {"channel": "webhook", "chat_id": "007", "deliver_response": True}
+        site.job_id = site.add(shell="cat note", description=TEXT, **target)
+        site.run(site.add(shell="echo kept > note; chmod 750 note; ln -s /bin/sh link", tags=["a"]))
+        site.run(site.job_id)
+        site.call("DELETE", f"jobs/{site.add(schedule='0 9 * * *', timezone='Asia/Shanghai', text=TEXT)}")
+        succeed(site, "backup", "create", "live.tar.gz")
+        site.refused_while_running = refusal(site, "backup", "restore", "live.tar.gz", "--execute")
+        site.stop("serve", signal.SIGTERM)
+        succeed(site, "backup", "create", "backup.tar.gz")
+        site.rows = snapshot(site)
+        yield site
+
+
+def assert_carries_on(site, source):
+    """With the old token, workspace and account secret, and with new ids after the old ones."""
+    run = site.start().run(source.job_id)
+    assert (site.token, run["output"].strip(), run["delivery_status"]) == (source.token, "kept", "sent")
+    assert [each["id"] for each in site.runs()] == [1, 2, run["id"]]
+
+
+def test_a_backup_of_a_running_install_is_private_and_starts_elsewhere(source, new_site):
+    site, file = new_site(), source.folder / "live.tar.gz"
+    assert file.stat().st_mode & 0o077 == 0
+    assert "Stop it first" in source.refused_while_running
+    succeed(site, "backup", "restore", file, "--execute")
+    assert (site.home / "secret_key").read_text() == (source.home / "secret_key").read_text()
+    assert (site.home / "workspaces/default/note").stat().st_mode & 0o777 == 0o750
+    assert str((site.home / "workspaces/default/link").readlink()) == "/bin/sh"
+    assert_carries_on(site, source)
+
+
+def test_every_row_survives_postgres_another_key_and_the_way_back(source, new_site, postgres):
+    url, file = postgres.new_database(), source.folder / "backup.tar.gz"
+    fleet, embedded = new_site(DATABASE_URL=url, CRONSITE_SECRET_KEY="k" * 50), new_site()
+    fleet.manage("prepare")
+    with psycopg.connect(url, application_name="cronsite worker"):
+        assert "Stop web, beat" in refusal(fleet, "backup", "restore", file, "--execute")
+    succeed(fleet, "backup", "restore", file, "--execute")
+    succeed(fleet, "backup", "create", "again.tar.gz")
+    succeed(embedded, "backup", "restore", fleet.folder / "again.tar.gz", "--execute")
+    assert snapshot(embedded) == source.rows
+
+
+def test_a_move_keeps_every_row_and_retires_the_old_file(source, new_site, postgres):
+    site = new_site(DATABASE_URL=postgres.new_database())
+    shutil.copytree(source.home, site.home, symlinks=True)
+    succeed(site, "move-to-postgres", "--execute")
+    assert snapshot(site) == source.rows
+    assert "has moved to PostgreSQL" in site.cli("serve", "--port", "0", DATABASE_URL="").stderr
+    assert_carries_on(site, source)
+
+
+def test_a_restore_that_is_braked_or_fails_changes_nothing(source, new_site):
+    site, whole = new_site(), (source.folder / "backup.tar.gz").read_bytes()
+    shutil.copytree(source.home, site.home, symlinks=True)
+    for name, content in {"cut": whole[:-5], "text": b"jobs: []"}.items():
+        (site.folder / name).write_bytes(content)
+        assert "damaged" in refusal(site, "backup", "restore", name, "--execute")
+    assert site.cli("backup", "restore", source.folder / "live.tar.gz").returncode == 3
+    assert "exists already" in refusal(site, "backup", "create", "cut")
+
+    shutil.unpack_archive(source.folder / "backup.tar.gz", site.folder / "parts", filter="tar")
+    runs = site.folder / "parts/tables/jobs_run.jsonl"
+    runs.write_text("".join(runs.read_text().splitlines(keepends=True)[:-1]))
+    short = shutil.make_archive(site.folder / "short", "gztar", site.folder / "parts")
+    assert "1 of its 2 rows" in refusal(site, "backup", "restore", short, "--execute")
+
+    dumps = []
+    for home in (site.home, source.home):
+        with closing(sqlite3.connect(home / "cronsite.sqlite3")) as database:
+            dumps.append(list(database.iterdump()))
+    assert dumps[0] == dumps[1]
+
+
+def test_a_lost_key_stops_the_start_and_a_wrong_one_is_told_in_one_line(source, new_site):
+    site = new_site()
+    shutil.copytree(source.home, site.home, symlinks=True)
+    (site.home / "secret_key").unlink()
+    assert "secret_key is missing" in refusal(site, "serve", "--port", "0")
+    (site.home / "secret_key").write_text("k" * 50)
+    site.start()
+    assert site.logs().count("not the one that encrypted the secrets of account webhook/default") == 1
