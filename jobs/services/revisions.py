@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from channels_delivery.plumbing.text import storable
-from jobs.definition import DEFAULTS, FieldChange, brief_definition, differences, write_revisions
+from jobs.definition import FieldChange, brief_definition, differences, write_revisions
 from jobs.engine.alarms import set_alarms
 from jobs.errors import ConflictError, InvalidInputError, InvalidScheduleError, NotFoundError
 from jobs.models import Job, Revision
@@ -36,7 +36,7 @@ def revision_list(caller: Caller, job_id: str, limit: int = 50, offset: int = 0)
     """Newest first. A deleted job has them too."""
     job = job_get(caller, job_id, deleted_too=True)
     rows = list(job.revisions.order_by("-number")[offset : offset + limit + 1])
-    earlier = [*(row.definition for row in rows[1:]), {}]
+    earlier: list[dict[str, Any]] = [*(row.definition for row in rows[1:]), {}]
     return [
         RevisionEntry(
             row.number,
@@ -90,15 +90,19 @@ def revision_restore(caller: Caller, job_id: str, number: int | None = None) -> 
 
 
 def job_redefine(caller: Caller, job: Job, brief: Mapping[str, Any]) -> Updated:
-    """Gives the job exactly this definition, and brings it back if it is deleted."""
+    """Gives the locked job exactly this definition, and brings it back if it is deleted."""
     with writing():
         was_deleted = Job.objects.filter(id=job.id, deleted_at__isnull=False).update(deleted_at=None)
-        updated = job_update(caller, job.id, {**DEFAULTS, **brief}, null_clears=True)
+        updated = _update_towards(caller, job, brief)
         if updated.changed and differences(brief_definition(updated.job), brief):
-            # A new reply_session has brought its own chat along.
-            again = job_update(caller, job.id, {**DEFAULTS, **brief}, null_clears=True)
-            updated = updated._replace(job=again.job)
+            # A new reply_session or a cleared channel changes the rest of the target too.
+            updated = updated._replace(job=_update_towards(caller, updated.job, brief).job)
         return _revive(caller, updated) if was_deleted else updated
+
+
+def _update_towards(caller: Caller, job: Job, brief: Mapping[str, Any]) -> Updated:
+    fields = {change["field"]: change["after"] for change in differences(brief_definition(job), brief)}
+    return job_update(caller, job.id, fields, null_clears=True)
 
 
 def _lock(caller: Caller, job_id: str) -> Job:

@@ -1,0 +1,83 @@
+from typing import Any, TypedDict
+
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from jobs.api.base import ServiceViewSet, documented
+from jobs.definition import FieldChange
+from jobs.errors import ConflictError
+from jobs.services.inputs import checked
+from jobs.services.job_files import Action, Step, jobs_export, jobs_plan, plan_execute
+
+
+class ExportQuery(serializers.Serializer):
+    agent = serializers.CharField(required=False, max_length=64)
+    tag = serializers.CharField(required=False, max_length=100)
+
+
+class ApplyInput(ExportQuery):
+    jobs = serializers.ListField(help_text="Each has a job's fields, and may have an `id`.")
+    prune = serializers.BooleanField(
+        required=False, help_text="Delete the jobs that are left out, within `agent` and `tag` if given."
+    )
+    execute = serializers.BooleanField(required=False, help_text="Without it, the reply is only a plan.")
+    plan_id = serializers.CharField(required=False, max_length=64, help_text="Refuse any other plan.")
+
+
+class Export(TypedDict):
+    jobs: list[dict[str, Any]]
+
+
+class PlannedChange(TypedDict):
+    action: str
+    job_id: str | None
+    name: str
+    agent: str
+    diff: list[FieldChange]
+    warnings: list[str]
+
+
+class Applied(TypedDict):
+    executed: bool
+    plan_id: str
+    changes: list[PlannedChange]
+    unchanged: int
+
+
+class JobFileViewSet(ServiceViewSet):
+    @documented(Export, query=ExportQuery)
+    @action(detail=False)
+    def export(self, request: Request) -> Response:
+        """The jobs' definitions, without the fields that have their defaults."""
+        return Response(Export(jobs=jobs_export(self.caller, **self.query(ExportQuery))))
+
+    @documented(Applied, ApplyInput)
+    @action(detail=False, methods=["post"])
+    def apply(self, request: Request) -> Response:
+        """Makes the jobs match the list. If any entry is wrong, nothing is changed."""
+        options = checked(ApplyInput, request.data)
+        execute, reviewed = options.pop("execute", False), options.pop("plan_id", None)
+        plan = jobs_plan(self.caller, options.pop("jobs"), **options)
+        plan_id = plan.id
+        if plan.steps and reviewed not in (None, plan_id):
+            raise ConflictError(
+                "PLAN_CHANGED", f"The file or the jobs have changed since the plan {reviewed}."
+            )
+        if execute:
+            plan_execute(self.caller, plan)
+        changes = [_change(step, execute) for step in plan.steps]
+        return Response(Applied(executed=execute, plan_id=plan_id, changes=changes, unchanged=plan.unchanged))
+
+
+def _change(step: Step, executed: bool) -> PlannedChange:
+    job, has_id = step.wanted, executed or step.given_id or step.action != Action.CREATE
+    return {
+        "action": step.action.value,
+        "job_id": job.id if has_id else None,
+        "name": job.name,
+        "agent": job.agent_id,
+        "diff": step.diff,
+        "warnings": step.warnings,
+    }

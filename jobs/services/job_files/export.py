@@ -1,0 +1,27 @@
+from typing import Any
+
+from jobs.definition import brief_definition
+from jobs.errors import ServiceError
+from jobs.models import HEARTBEAT_JOB, Job
+from jobs.schedule import format_duration
+from jobs.services.job_files.steps import MOST_JOBS
+from jobs.services.job_lookup import job_list
+from jobs.services.policy import Caller
+
+_DURATIONS = {"every", "jitter", "catch_up", "timeout", "deadline", "retry_delay"}
+
+
+def jobs_export(caller: Caller, agent: str = "", tag: str = "") -> list[dict[str, Any]]:
+    """In an order that depends on the jobs alone, so that two exports can be compared line by line."""
+    jobs = job_list(caller, agent, tag).order_by().defer("notepad", "watch_baseline", "last_error")
+    if jobs.exclude(id=HEARTBEAT_JOB).count() > MOST_JOBS:
+        message = f"A file holds at most {MOST_JOBS} jobs. Export one agent or tag at a time."
+        raise ServiceError("TOO_MANY_JOBS", message)
+    entries = map(_entry, jobs.iterator(2000))
+    return sorted(entries, key=lambda entry: (entry["agent"], entry["name"], entry["id"]))
+
+
+def _entry(job: Job) -> dict[str, Any]:
+    brief = brief_definition(job)
+    durations = {name: format_duration(brief[name]) for name in _DURATIONS & brief.keys()}
+    return {"name": job.name, "id": job.id} | brief | durations

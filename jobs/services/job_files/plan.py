@@ -1,0 +1,210 @@
+"""Works out what a file would change. Every check of a write is made here, and nothing is stored."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.definition import brief_definition, differences
+from jobs.errors import ForbiddenError, InvalidInputError, PermissionDeniedError, ServiceError
+from jobs.models import Job
+from jobs.services.job_edit import SCHEDULES, apply_changes, rearm
+from jobs.services.job_files.matching import matched_steps
+from jobs.services.job_files.steps import MOST_JOBS, Action, Problems, Step
+from jobs.services.job_links import JobLinks
+from jobs.services.job_lookup import job_find, job_list
+from jobs.services.policy import SHELL, Caller, writing
+from jobs.services.revisions import job_redefine
+
+_MUST_LEAVE_A_RUN = {"enabled", "until", "active_hours", *SCHEDULES}
+
+
+@dataclass
+class Plan:
+    steps: list[Step]
+    """Those that change something, in the order of writing: parents first, and deletions last."""
+    listed: set[str]
+    """The ids of all the file's jobs."""
+    unchanged: int
+    now: datetime
+    links: JobLinks
+
+    @property
+    def id(self) -> str:
+        """The same for as long as the file asks for the same changes to the same jobs."""
+        facts = sorted(
+            json.dumps([step.action, step.fields, step.stored and [step.stored.id, step.stored.revision]])
+            for step in self.steps
+        )
+        return hashlib.sha256("".join(facts).encode()).hexdigest()[:12]
+
+
+def jobs_plan(
+    caller: Caller, entries: Sequence[Any], *, prune: bool = False, agent: str = "", tag: str = ""
+) -> Plan:
+    """With `prune`, jobs that the file leaves out are deleted; `agent` and `tag` narrow which."""
+    if caller.run:
+        raise ForbiddenError("APPLY_IN_RUN", "A run cannot apply a file. It can add jobs one by one.")
+    if len(entries) > MOST_JOBS + 1:
+        raise InvalidInputError({"jobs": f"A file holds at most {MOST_JOBS} jobs. Split it."})
+    problems = Problems()
+    planner = _Planner(caller, matched_steps(caller, entries, problems), problems)
+    planner.decide_all()
+    problems.raise_any()
+    listed = {step.wanted.id for step in planner.steps}
+    steps = planner.in_writing_order(planner.deletions(listed, agent, tag) if prune else [])
+    problems.raise_any()
+    if sum(step.action in (Action.UPDATE, Action.RESTORE) for step in steps) > settings.CRONSITE_MAX_BATCH:
+        most = settings.CRONSITE_MAX_BATCH
+        raise InvalidInputError({"jobs": f"One file can edit at most {most} jobs at a time. Split it."})
+    unchanged = sum(step.action == Action.KEEP for step in planner.steps)
+    return Plan(steps, listed, unchanged, planner.now, planner.links)
+
+
+class _Planner:
+    def __init__(self, caller: Caller, steps: list[Step], problems: Problems) -> None:
+        self.caller, self.steps, self.problems = caller, steps, problems
+        self.now, self.links = timezone.now(), JobLinks(caller)
+        self.named: dict[str, list[Step]] = defaultdict(list)
+        for step in steps:
+            step.wanted.id = step.stored.id if step.stored else step.given_id or step.wanted.id
+            for reference in {step.fields["name"], step.given_id or step.wanted.id, step.wanted.id}:
+                self.named[reference].append(step)
+
+    def decide_all(self) -> None:
+        # Finished jobs come first, as one that is made anew gets the id that its followers need.
+        for step in sorted(self.steps, key=lambda step: not (step.stored and step.stored.deleted_at)):
+            try:
+                self._decide(step)
+            except PermissionDeniedError:
+                raise
+            except ServiceError as error:
+                self.problems.add(step.label, error.message)
+
+    def _decide(self, step: Step) -> None:
+        stored, wanted = step.stored, step.wanted
+        self._define(step)
+        before = brief_definition(stored) if stored else {}
+        # An entry that matches as it stands needs no right to change the job.
+        if not stored or stored.deleted_at or differences(before, brief_definition(wanted)):
+            step.warnings = self.links.check(wanted, {**step.fields, "after": None, "schedule": None})
+        step.diff = differences(before, brief_definition(wanted))
+        if not stored:
+            self._create(step)
+        elif not stored.deleted_at:
+            if step.diff:
+                self._edit(step, stored, Action.UPDATE)
+        elif step.diff or not (stored.delete_on_success and stored.last_success_at):
+            if step.given_id:
+                self._edit(step, stored, Action.RESTORE)
+            else:
+                self._create_anew(step)
+
+    def _define(self, step: Step) -> None:
+        stored, wanted, fields = step.stored, step.wanted, dict(step.fields)
+        wanted.created_at = wanted.updated_at = self.now
+        wanted.timezone = stored.timezone if stored else ""
+        if fields.get("after"):
+            fields["after"] = self._parent_id(step, fields["after"])
+        apply_changes(wanted, fields, self.now)
+        for name in step.relative_times:
+            # `in 30m` stands if the job's time was set to just that far ahead; else it would move each time.
+            if stored and (moment := getattr(stored, name)):
+                set_at = moment - (getattr(wanted, name) - self.now)
+                if set_at == stored.created_at or stored.revisions.filter(created_at=set_at).exists():
+                    setattr(wanted, name, moment)
+
+    def _parent_id(self, step: Step, reference: str) -> str:
+        found = self.named.get(reference, [])
+        own = [other for other in found if other.fields["agent"] == step.fields["agent"]]
+        if len(found := own or found) > 1:
+            raise InvalidInputError(
+                {"after": f"Several jobs in the file are named {reference!r}. Give an id."}
+            )
+        if found:
+            return found[0].wanted.id
+        if step.stored and step.stored.after_id == reference:
+            return reference
+        try:
+            return job_find(self.caller, reference).id
+        except ServiceError as error:
+            raise InvalidInputError({"after": error.message}) from None
+
+    def _create(self, step: Step) -> None:
+        # A time in the past is a slip in a written entry, and plain history in an exported one.
+        self._arm(step, must_fire=not step.given_id)
+        step.action = Action.CREATE
+
+    def _create_anew(self, step: Step) -> None:
+        """The finished job of this name was another one."""
+        step.stored, step.wanted = None, Job()
+        self._decide(step)
+
+    def _edit(self, step: Step, stored: Job, action: Action) -> None:
+        self._require_rights(stored)
+        if stored.is_builtin:
+            with writing():
+                job_redefine(self.caller, stored, brief_definition(step.wanted))
+                transaction.set_rollback(True)
+        step.wanted.slots_used = stored.slots_used
+        self._arm(step, must_fire=any(change["field"] in _MUST_LEAVE_A_RUN for change in step.diff))
+        step.action = action
+
+    def _arm(self, step: Step, *, must_fire: bool) -> None:
+        job = step.wanted
+        rearm(job, self.now, must_fire=must_fire)
+        if job.enabled and not job.next_run and not job.after_id:
+            step.warnings.append("The job has no run left.")
+
+    def _require_rights(self, job: Job) -> None:
+        self.caller.require("modify", job.agent_id, job.id)
+        if job.runs_commands:
+            self.caller.require_right(SHELL, job.id)
+
+    def deletions(self, listed: set[str], agent: str, tag: str) -> list[Step]:
+        # What runs make for themselves was never the file's.
+        candidates = job_list(self.caller, agent, tag).filter(self.caller.scope("modify"), spawn_depth=0)
+        doomed = [job for job in candidates.iterator(2000) if job.id not in listed and not job.is_builtin]
+        for job in doomed:
+            self._require_rights(job)
+        return [Step(f"the job {job.name!r}", stored=job, wanted=job, action=Action.DELETE) for job in doomed]
+
+    def in_writing_order(self, deletions: list[Step]) -> list[Step]:
+        changing = {step.wanted.id: step for step in self.steps if step.action != Action.KEEP}
+        doomed = {step.wanted.id: step for step in deletions}
+        finished = {step.stored.id for step in self.steps if step.stored and step.stored.deleted_at}
+        parents: dict[str, Any] = dict(
+            Job.objects.live().filter(after__isnull=False).values_list("id", "after_id")
+        )
+        for job_id, step in changing.items():
+            parent = step.wanted.after_id
+            if parent and parent not in changing and parent != parents.get(job_id):
+                self._require_living(step, parent, finished)
+            parents[job_id] = parent
+        for job_id, parent in parents.items():
+            if parent in doomed and job_id not in doomed:
+                self.problems.add(
+                    doomed[parent].label, "It cannot be deleted, as a job that stays runs after it."
+                )
+        try:
+            graph = {job_id: [parent] for job_id, parent in parents.items() if parent}
+            rank = {job_id: place for place, job_id in enumerate(TopologicalSorter(graph).static_order())}
+        except CycleError as error:
+            culprit = next(changing[job_id] for job_id in error.args[1] if job_id in changing)
+            self.problems.add(culprit.label, "after: That makes a circle of jobs that wait for each other.")
+            return []
+        writes = sorted(changing.values(), key=lambda step: rank.get(step.wanted.id, -1))
+        return writes + sorted(deletions, key=lambda step: -rank.get(step.wanted.id, -1))
+
+    def _require_living(self, step: Step, parent: str, finished: set[str]) -> None:
+        was_its_parent = step.stored and step.stored.after_id == parent
+        if parent in finished or (was_its_parent and not Job.objects.live().filter(id=parent).exists()):
+            self.problems.add(step.label, "after: That job has been deleted.")

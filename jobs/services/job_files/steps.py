@@ -1,0 +1,62 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from jobs.definition import FieldChange
+from jobs.errors import InvalidInputError
+from jobs.models import Job
+
+T = TypeVar("T")
+
+MOST_JOBS = 100_000
+RELATIVE_FIELDS = ("at", "until")
+_MOST_PROBLEMS = 20
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    RESTORE = "restore"
+    DELETE = "delete"
+    KEEP = "keep"
+
+
+@dataclass(slots=True)
+class Step:
+    """One entry of a file, or one job that the file leaves out."""
+
+    label: str
+    """How an error names it."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    given_id: str | None = None
+    stored: Job | None = None
+    wanted: Job = field(default_factory=Job)
+    action: Action = Action.KEEP
+    diff: list[FieldChange] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def relative_times(self) -> list[str]:
+        """The fields that say something like `in 30m`."""
+        return [name for name in RELATIVE_FIELDS if (self.fields.get(name) or "").lower().startswith("in ")]
+
+
+class Problems:
+    """Gathers what is wrong with a file, so that one reply names several faults."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, str] = {}
+
+    def add(self, label: str, message: str) -> None:
+        self._found.setdefault(label, message)
+        if len(self._found) == _MOST_PROBLEMS:
+            self.raise_any()
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise InvalidInputError(self._found, "INVALID_JOB_FILE")
+
+
+def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
