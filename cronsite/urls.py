@@ -4,12 +4,15 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from jobs.api.install import healthz
+from jobs.api.metrics import metrics
 
 urlpatterns = [
+    path("api/cron/", include("jobs.api.operator_urls")),
     path("api/cron/", include("jobs.api.urls")),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     re_path(r"^api/docs/?$", SpectacularSwaggerView.as_view(url_name="schema")),
     re_path(r"^healthz/?$", healthz),
+    re_path(r"^metrics/?$", metrics),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(url="/admin/")),
 ]
