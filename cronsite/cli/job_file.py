@@ -20,6 +20,7 @@ MOST_VALUES = 5_000_000
 
 _NULLS = ("", "~", "null")
 _QUOTE = "Put the whole value in quotes."
+_JSON_ADVICE = "JSON takes straight double quotes, no comments and no comma after the last item."
 _CUT_SHORT = re.compile(r"[ \t]+#[^\s#]")
 _BESIDE_JOBS = ("jobs", "total", "visibility")
 
@@ -32,23 +33,33 @@ def read_jobs(path: str) -> list[Any]:
     text, suffix = read_text(path), Path(path).suffix.lower()
     is_json = suffix == ".json" or (suffix not in (".yaml", ".yml") and text.lstrip().startswith(("{", "[")))
     try:
-        documents = [_from_json(text)] if is_json else list(_YamlReader(text).documents())
+        documents = [_from_json(text)] if is_json and text.strip() else list(_YamlReader(text).documents())
         if not documents:
             raise _Unreadable("It is empty. For no jobs at all, write `jobs: []`.")
         return [_with_plain_keys(entry) for document in documents for entry in _entries(document)]
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        cause = f"line {mark.line + 1 if mark else 1}: {error.problem}."
-        cause += " Indent with spaces, and quote a value that holds `: ` or starts with * @ % ` [ or {."
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "Indent with spaces, and quote a value that holds `: ` or starts with * @ % ` [ or {."
+        cause = f"line {line}: {error.problem}. {_pasting_advice(text, line) or advice}"
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]
     except json.JSONDecodeError as error:
-        cause = f"line {error.lineno}: {error.msg}."
+        cause = f"line {error.lineno}: {error.msg}. {_pasting_advice(text, error.lineno) or _JSON_ADVICE}"
     except RecursionError:
         cause = "It is nested too deeply."
     except ValueError as error:
         cause = str(error)
     raise Failure("BAD_FILE", f"{path}: {cause}")
+
+
+def _pasting_advice(text: str, line: int) -> str | None:
+    """YAML often notices a fault one line late."""
+    near = "\n".join(text.split("\n", line)[max(line - 2, 0) : line])
+    if "```" in near:
+        return "Remove the ``` lines around it."
+    if re.search("[\xa0\u3000：]", near):
+        return "This line or the one before has a no-break or full-width space or colon. Type a plain one."
+    return None
 
 
 def jobs_as_yaml(jobs: list[dict[str, Any]]) -> str:
