@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from channels_delivery.plumbing.bulk import among, select_instances, select_rows
 from jobs.engine.run_rows import move_runs
 from jobs.models import Job, Run, Status, Trigger
 
@@ -82,10 +83,37 @@ class Attempt:
         self.status, self.reason, self.error, self.final = status, reason, error, final
 
 
+_RUN_COLUMNS = (
+    "job_id",
+    "id",
+    "trigger",
+    "trigger_key",
+    "attempt",
+    "scheduled_for",
+    "started_at",
+    "input",
+    "owner",
+)
+# What no run reads of its job. In a burst, loading it would cost as much as the rest.
+_UNREAD = {
+    "description",
+    "tags",
+    "next_run",
+    "until",
+    "created_at",
+    "updated_at",
+    "last_run",
+    "last_success_at",
+}
+_JOB_COLUMNS = tuple(field.attname for field in Job._meta.concrete_fields if field.name not in _UNREAD)
+
+
 def load_attempts(run_ids: Collection[int]) -> list[Attempt]:
-    columns = ("id", "trigger", "trigger_key", "attempt", "scheduled_for", "started_at", "input", "owner")
-    runs: list[Any] = list(Run.objects.filter(id__in=run_ids).values_list("job_id", *columns))
-    jobs = Job.objects.in_bulk([run[0] for run in runs])
+    if not run_ids:
+        return []
+    runs = select_rows(Run, _RUN_COLUMNS, *among("id", run_ids))
+    found = select_instances(Job, _JOB_COLUMNS, *among("id", [run.job_id for run in runs]))
+    jobs = {job.id: job for job in found}
     return [Attempt(jobs[job_id], *values) for job_id, *values in runs]
 
 

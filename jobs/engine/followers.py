@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import F
 
+from channels_delivery.plumbing.bulk import among, select_rows
 from jobs.engine.attempt import Attempt
 from jobs.engine.overlap import apply_overlap
 from jobs.engine.run_rows import insert_runs, new_run, passed_over
@@ -14,7 +15,7 @@ from jobs.schedule import parse_active_hours
 
 
 def followers_of(job_ids: Sequence[str]) -> list[str]:
-    return list(Job.objects.filter(after_id__in=job_ids).values_list("id", flat=True))
+    return [job.id for job in select_rows(Job, ("id",), *among("after_id", job_ids))]
 
 
 def queue_followers(locked_ids: Sequence[str], succeeded: Sequence[Attempt], now: datetime) -> None:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from channels_delivery import outbox
-from channels_delivery.plumbing.bulk import insert_rows, update_rows
+from channels_delivery.plumbing.bulk import among, insert_rows, locking, select_rows, update_rows
 from channels_delivery.plumbing.text import storable
 from channels_delivery.silence import spoken
 from jobs.engine.alerts import Notice, clear_alerts, raise_alerts
@@ -44,8 +44,8 @@ def finish(attempts: Sequence[Attempt]) -> None:
 def _finish(attempts: Sequence[Attempt]) -> None:
     now, job_ids = timezone.now(), [attempt.job.id for attempt in attempts]
     follower_ids = followers_of(job_ids)
-    locked = Job.objects.filter(id__in=job_ids + follower_ids).locked()
-    current = {job.id: job for job in locked.values_list(*_CURRENT, named=True)}
+    theirs, ids = among("id", job_ids + follower_ids)
+    current = {job.id: job for job in select_rows(Job, _CURRENT, f"{theirs} ORDER BY id {locking()}", ids)}
     rows = {attempt.run_id: _run_row(attempt, now) for attempt in attempts}
     ours = update_rows(Run, list(rows.values()), _STILL_OURS)
     ended = [attempt for attempt in attempts if attempt.run_id in ours and not attempt.is_rehearsal]
@@ -117,8 +117,10 @@ def _tally(attempt: Attempt, job: Any, retries: dict[int, datetime], now: dateti
 
 def _queue_retries(failed: Sequence[Attempt], current: dict[str, Any], now: datetime) -> dict[int, datetime]:
     """When each failed run's next attempt is due. A newer slot that waits supersedes the retry."""
+    if not failed:
+        return {}
     queued = Run.objects.filter(status=Status.QUEUED, job_id__in=[attempt.job.id for attempt in failed])
-    waiting, due, rows = set(queued.values_list("job_id", flat=True) if failed else ()), {}, []
+    waiting, due, rows = set(queued.values_list("job_id", flat=True)), {}, []
     for attempt in failed:
         job, delay = current[attempt.job.id], _retry_delay(attempt)
         wanted = (job.enabled or attempt.is_by_hand) and not job.deleted_at
