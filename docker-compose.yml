@@ -30,6 +30,8 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: cronsite
+      # Ids are compared in every index, and bytes compare faster than a language does.
+      POSTGRES_INITDB_ARGS: --lc-collate=C
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make up}
     volumes:
       - postgres:/var/lib/postgresql/data
