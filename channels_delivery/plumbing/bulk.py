@@ -132,5 +132,21 @@ def update_rows(model: type[Model], rows: Sequence[Row], only_if: str = "true") 
     return {written for (written,) in query(sql, [payload])}
 
 
+def insert_instances(instances: Sequence[Model]) -> None:
+    """Sends only the columns in which some instance differs from the field's default."""
+    if not instances:
+        return
+    model, stored = type(instances[0]), [instance.__dict__ for instance in instances]
+    names = [
+        field.attname
+        for field in model._meta.concrete_fields
+        if field.primary_key
+        or [values[field.attname] for values in stored].count(field.get_default()) < len(stored)
+    ]
+    insert_rows(model, [{name: values[name] for name in names} for values in stored])
+    for instance in instances:
+        instance._state.adding = False
+
+
 def row_of(instance: Model) -> dict[str, Any]:
     return {str(field.column): instance.__dict__[field.attname] for field in instance._meta.concrete_fields}

@@ -16,7 +16,14 @@ class Exit(IntEnum):
     NEEDS_EXECUTE = 3
 
 
-_RETRYABLE = {"SERVER_UNREACHABLE", "DATABASE_UNAVAILABLE", "JOB_BUSY", "DELIVERY_PENDING", "THROTTLED"}
+_RETRYABLE = {
+    "SERVER_UNREACHABLE",
+    "DATABASE_UNAVAILABLE",
+    "JOB_BUSY",
+    "DELIVERY_PENDING",
+    "RATE_LIMITED",
+    "ASK_BUSY",
+}
 _ACTIONS = {
     "AMBIGUOUS_JOB": "Repeat with one of the ids. Nothing was changed.",
     "AUTH_REQUIRED": "Sign in with `cronsite login URL`, or set CRONSITE_TOKEN.",

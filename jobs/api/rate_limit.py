@@ -35,7 +35,7 @@ counts = MinuteCounts()
 class CallerRateLimit(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
         if isinstance(request.auth, Caller):
-            most = getattr(settings, "CRONSITE_MAX_REQUESTS_PER_MINUTE", 60000)
+            most = settings.CRONSITE_MAX_REQUESTS_PER_MINUTE
             count, seconds_left = counts.add(request.auth.identity)
             if count > most:
                 message = f"A caller may make {most} requests a minute."

@@ -57,8 +57,14 @@ class Notepad(TypedDict):
     notepad: str
 
 
+class HiddenRun(TypedDict):
+    id: int
+    status: str
+    hidden: bool
+
+
 class RunDetail(TypedDict):
-    run: RunReply
+    run: RunReply | HiddenRun
     transcript: list[dict[str, str]]
     deliveries: list[DeliveryReply]
     rehearsal: Rehearsal | None
@@ -80,13 +86,13 @@ class RunViewSet(ServiceViewSet):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """A running run stays `running` until its worker has stopped it."""
-        return _detail(run_cancel(self.caller, int(pk)))
+        return _changed(self.caller, run_cancel(self.caller, int(pk)))
 
     @documented(RunDetail, parameters=_RUN_ID)
     @action(detail=True, methods=["post"])
     def resend(self, request: Request, pk: str) -> Response:
         """Sends the stored result again, without running the job."""
-        return _detail(run_resend(self.caller, int(pk)))
+        return _changed(self.caller, run_resend(self.caller, int(pk)))
 
 
 class JobRunViewSet(ServiceViewSet):
@@ -126,6 +132,14 @@ def _listing(caller: Caller, query: dict[str, Any]) -> Response:
         run_list(caller, **query).defer("transcript", "input").prefetch_related("job"), limit, offset
     )
     return Response(RunList(runs=[run_reply(run) for run in runs], total=total))
+
+
+def _changed(caller: Caller, run: Run) -> Response:
+    """The right to change a run is not the right to read it."""
+    if caller.can("view", run.job.agent_id):
+        return _detail(run)
+    hidden = HiddenRun(id=run.id, status=run.status, hidden=True)
+    return Response(RunDetail(run=hidden, transcript=[], deliveries=[], rehearsal=None))
 
 
 def _detail(run: Run) -> Response:

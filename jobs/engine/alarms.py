@@ -6,6 +6,7 @@ twice is harmless. Rows are written in bulk, as `PeriodicTask.save()` locks one 
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
@@ -90,12 +91,15 @@ def _schedule_of(job: Job) -> tuple[type[Model], tuple[Any, ...]]:
         return IntervalSchedule, (job.every, IntervalSchedule.SECONDS)
     if job.at:
         return ClockedSchedule, (job.next_run or job.at,)
-    return CrontabSchedule, (job.cron and not job.jitter and _crontab(job)) or _EVERY_MINUTE
+    return CrontabSchedule, (
+        job.cron and not job.jitter and _crontab(job.cron, job.timezone)
+    ) or _EVERY_MINUTE
 
 
-def _crontab(job: Job) -> tuple[str, ...] | None:
-    """The job in Celery's dialect, which ANDs the day fields and has no calendar rules."""
-    cron = parse_cron(job.cron)
+@lru_cache(maxsize=16384)
+def _crontab(expression: str, zone: str) -> tuple[str, ...] | None:
+    """The schedule in Celery's dialect, which ANDs the day fields and has no calendar rules."""
+    cron = parse_cron(expression)
     if cron.either_day or not all(item.isdigit() for item in cron.days + cron.weekdays):
         return None
     lists = (cron.minutes, cron.hours, cron.days, cron.months, cron.weekdays)
@@ -103,7 +107,7 @@ def _crontab(job: Job) -> tuple[str, ...] | None:
         "*" if len(values) == field.size else ",".join(map(str, values))
         for field, values in zip(FIELDS, lists, strict=True)
     ]
-    return *texts, job.timezone
+    return *texts, zone
 
 
 def _shared_rows(model: Any, wanted: set[tuple[Any, ...]]) -> dict[tuple[Any, ...], int]:

@@ -69,6 +69,7 @@ class Cron:
             year += 1
 
 
+@lru_cache(maxsize=4096)
 def split_zone_prefix(text: str) -> tuple[str | None, str]:
     """The zone of a `CRON_TZ=` prefix, if any, and the expression with tidy spacing."""
     text = " ".join(plain(text).split())

@@ -30,10 +30,9 @@ class Timetable(NamedTuple):
     active_hours: str = ""
     until: datetime | None = None
 
-    def slots_after(self, moment: datetime, anchor: datetime | None = None) -> Iterator[datetime]:
-        """Slots later than `moment`. An interval counts from `anchor`, so it never drifts."""
-        anchor = anchor or moment
-        times, closed = self._times_after(moment, anchor), 0
+    def slots_after(self, moment: datetime) -> Iterator[datetime]:
+        """Slots later than `moment`. An interval counts from it."""
+        times, closed = self._times_after(moment, moment), 0
         while (slot := next(times, None)) and not (self.until and slot > self.until):
             opening = self._next_opening(slot)
             if opening is None:
@@ -42,10 +41,10 @@ class Timetable(NamedTuple):
             elif (closed := closed + 1) > _MOST_CLOSED_WINDOWS:
                 return
             else:
-                times = self._times_after(opening - _TICK, anchor)
+                times = self._times_after(opening - _TICK, moment)
 
-    def first_after(self, moment: datetime, anchor: datetime | None = None) -> datetime | None:
-        return next(self.slots_after(moment, anchor), None)
+    def first_after(self, moment: datetime) -> datetime | None:
+        return next(self.slots_after(moment), None)
 
     def backlog(self, first: datetime, now: datetime) -> Backlog:
         return _backlog(self, first, now)

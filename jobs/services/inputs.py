@@ -8,6 +8,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
+from rest_framework.validators import ProhibitSurrogateCharactersValidator
 
 from jobs.errors import InvalidInputError
 from jobs.schedule import ScheduleError, parse_duration
@@ -68,7 +69,23 @@ class BudgetField(serializers.Serializer):
 
 @cache
 def _fields(shape: type[serializers.Serializer]) -> dict[str, Any]:
-    return dict(shape().fields)
+    fields: dict[str, Any] = dict(shape().fields)
+    for field in fields.values():
+        field.validators = [
+            _refuse_surrogates if isinstance(validator, ProhibitSurrogateCharactersValidator) else validator
+            for validator in field.validators
+        ]
+    return fields
+
+
+def _refuse_surrogates(text: str) -> None:
+    """In place of DRF's check, which visits every character of a long prompt in Python."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValidationError(
+            f"Surrogate characters are not allowed: U+{ord(text[error.start]):X}."
+        ) from None
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -11,11 +12,12 @@ from django.db import IntegrityError
 from django.db.models import Q
 from django.utils import timezone
 
-from channels_delivery.plumbing.bulk import insert_rows, row_of
+from channels_delivery.plumbing.bulk import insert_instances, insert_rows
 from jobs.definition import write_revisions
 from jobs.engine.alarms import set_alarms
 from jobs.errors import ConflictError, ForbiddenError, InvalidInputError, PermissionDeniedError, ServiceError
 from jobs.models import Agent, IdempotencyKey, Job, JobTag, Revision
+from jobs.models.job import new_job_id
 from jobs.services.idempotency import CreationKey, take_creation_key
 from jobs.services.job_edit import apply_changes, rearm
 from jobs.services.job_input import NewJobInput, job_changes
@@ -69,9 +71,7 @@ def _create(caller: Caller, items: Sequence[Any]) -> list[Created | ServiceError
 
 
 def store_new_jobs(jobs: Sequence[Job], author: str) -> None:
-    insert_rows(Job, [row_of(job) for job in jobs])
-    for job in jobs:
-        job._state.adding = False
+    insert_instances(jobs)
     insert_rows(JobTag, [{"job_id": job.id, "tag": tag} for job in jobs for tag in job.tags])
     write_revisions(jobs, Revision.Change.CREATED, author)
     set_alarms(jobs)
@@ -93,6 +93,8 @@ def spawn_quota_error() -> ForbiddenError:
 class _Batch:
     def __init__(self, caller: Caller, now: datetime) -> None:
         self.caller, self.now, self.links = caller, now, JobLinks(caller)
+        # Copying is several times quicker than Job(), which works out sixty defaults.
+        self.blank = Job(created_at=now, updated_at=now)
         self.jobs: dict[str, Job] = {}
         self.keys: dict[str, IdempotencyKey] = {}
         self.room = spawn_room(caller.own_agent) if caller.run else 0
@@ -102,7 +104,8 @@ class _Batch:
         key = take_creation_key(self.caller, changes)
         if key and (repeat := self._repeat(key, changes)):
             return repeat
-        job = Job(created_at=self.now, updated_at=self.now)
+        job = copy(self.blank)
+        job.id = new_job_id()
         apply_changes(job, changes, self.now)
         rearm(job, self.now, must_fire=True)
         self._check_breeding(job)
@@ -115,7 +118,7 @@ class _Batch:
         return Created(job.id, job, warnings, key)
 
     def store(self) -> None:
-        insert_rows(IdempotencyKey, [row_of(self.keys[digest]) for digest in sorted(self.keys)])
+        insert_instances([self.keys[digest] for digest in sorted(self.keys)])
         self.links.save_sessions()
         store_new_jobs(list(self.jobs.values()), self.caller.name)
 

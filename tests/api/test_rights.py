@@ -31,8 +31,6 @@ BOTH = SHELL | {"owner", "partner"}
 VIEW = BOTH | {"viewer"}
 MODIFY = BOTH | {"editor"}
 ANYONE = VIEW | MODIFY | {"stranger"}
-# These two reply with the whole run to anyone who may modify it.
-REPLY_WITH_THE_RUN = ("/cancel", "/resend")
 
 # Who succeeds, the request, and the statuses that everyone else may get.
 TABLE = [
@@ -149,10 +147,6 @@ def filled(value, ids):
     return value.format(**ids) if isinstance(value, str) else value
 
 
-def may_learn(name, path):
-    return name in VIEW or (name in MODIFY and path.endswith(REPLY_WITH_THE_RUN))
-
-
 def everything():
     return [list(model.objects.values()) for model in (Agent, Job, Revision, Run, Session, Message, Delivery)]
 
@@ -169,7 +163,7 @@ def test_the_table_of_callers_and_operations(name, owned, api_as):
             expected = (200,) if name in allowed else refusals if isinstance(refusals, tuple) else (refusals,)
             if outcome not in expected:
                 faults.append(f"{request} {body}: {outcome} {response.json()}")
-            if not may_learn(name, path) and PRIVATE in response.text:
+            if name not in VIEW and PRIVATE in response.text:
                 faults.append(f"{request} {body} shows too much")
             if (name not in allowed or method == "GET") and everything() != before:
                 faults.append(f"{request} {body} changed something")
@@ -200,7 +194,7 @@ def test_any_route_keeps_to_the_grants_whether_or_not_the_table_names_it(name, o
     for method, path in every_route(ids):
         with transaction.atomic():
             response = getattr(client, method)(path)
-            if not may_learn(name, path) and PRIVATE.encode() in response.getvalue():
+            if name not in VIEW and PRIVATE.encode() in response.getvalue():
                 faults.append(f"{method} {path} shows too much")
             if name != "editor" and everything() != before:
                 faults.append(f"{method} {path} changed something")
