@@ -8,13 +8,14 @@ from pathlib import Path
 
 from benchmarks.agent_burst import agent_burst
 from benchmarks.bursts import embedded_burst, fleet_burst, growing_burst, storing
+from benchmarks.interfaces import interfaces
 from benchmarks.lateness import lateness
 from benchmarks.report import chart, medians, rounded, tables
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (storing, fleet_burst, embedded_burst, growing_burst, agent_burst, lateness)
+    for benchmark in (storing, fleet_burst, embedded_burst, growing_burst, agent_burst, lateness, interfaces)
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -14,12 +14,14 @@ PATIENCE_SECONDS = 25
 STORED = 1000
 
 
-def burst_seconds(site: Site, count: int) -> float:
+def burst_seconds(site: Site, count: int, which: str = "enabled") -> float:
     """From the due time until another connection sees the last result."""
     with connect(site) as database:
         [(before,)] = database.execute("SELECT coalesce(max(id), 0) FROM jobs_run")
-        sleep_until(due := make_all_due(site, count))
-        results = f"status = 'ok' AND finished_at IS NOT NULL AND id > {before}"
+        sleep_until(due := make_all_due(site, count, which))
+        results = (
+            f"status = 'ok' AND finished_at IS NOT NULL AND delivery_status <> 'pending' AND id > {before}"
+        )
         while True:
             [(done,)] = database.execute(f"SELECT count(*) FROM jobs_run WHERE {results}")
             seconds = time.time() - due

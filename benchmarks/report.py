@@ -25,11 +25,18 @@ def rounded(value: float) -> str:
 
 
 def tables(figures: list[Figure]) -> str:
+    """Works that measure the same subjects become the columns of one table."""
+    by_work: dict[str, dict[str, str]] = defaultdict(dict)
+    for work, subject, value, unit in figures:
+        by_work[work][subject] = f"{rounded(value)} {unit}".strip()
+    by_subjects = defaultdict(list)
+    for work, cells in by_work.items():
+        by_subjects[tuple(cells)].append(work)
     lines = []
-    for work in dict.fromkeys(figure.work for figure in figures):
-        lines += ["", f"| {work} | |", "|---|---:|"]
+    for subjects, works in by_subjects.items():
+        lines += ["", f"| | {' | '.join(works)} |", "|---|" + "---:|" * len(works)]
         lines += [
-            f"| {row.subject} | {rounded(row.value)} {row.unit} |" for row in figures if row.work == work
+            f"| {subject} | {' | '.join(by_work[work][subject] for work in works)} |" for subject in subjects
         ]
     return "\n".join(lines)
 

@@ -85,12 +85,12 @@ def load(site: Site, jobs: list[dict[str, Any]]) -> list[str]:
     return ids
 
 
-def make_all_due(site: Site, count: int) -> float:
+def make_all_due(site: Site, count: int, which: str = "enabled") -> float:
     """Move every job's next run to one moment just ahead. Beat then works out each one's own next slot."""
     due = time.time() + 2.5 + count / 8000
     moment = datetime.fromtimestamp(due, UTC).replace(tzinfo=None)
     with connect(site) as database:
-        database.execute(f"UPDATE jobs_job SET next_run = '{moment}' WHERE enabled")
+        database.execute(f"UPDATE jobs_job SET next_run = '{moment}' WHERE {which}")
         if isinstance(database, psycopg.Connection):
             database.execute("VACUUM ANALYZE jobs_job")
     assert time.time() < due - 1, "Setting up took until the jobs were due."

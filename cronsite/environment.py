@@ -124,8 +124,9 @@ def database(connections: int, lease_seconds: int) -> dict[str, Any]:
         "connect_timeout": 5,
         # By this name a restore sees that another process still uses the database.
         "application_name": f"cronsite {secrets.token_hex(4)}",
-        # The timeout frees the locks of a frozen process. Compiling our short queries only costs time.
-        "options": f"-c idle_in_transaction_session_timeout={max(lease_seconds, 5)}s -c jit=off -c random_page_cost=1.1",
+        # The timeout frees the locks of a frozen process. The rest suits short queries by key.
+        "options": f"-c idle_in_transaction_session_timeout={max(lease_seconds, 5)}s "
+        "-c jit=off -c random_page_cost=1.1",
         **config.get("OPTIONS", {}),
     }
     return config

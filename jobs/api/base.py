@@ -52,7 +52,3 @@ def documented(reply: Any, body: Any = None, query: Any = None, **options: Any) 
     responses = {200: resolve_type_hint(reply), "4XX": resolve_type_hint(ErrorReply)}
     parameters = [*filter(None, [query]), *options.pop("parameters", ())]
     return extend_schema(request=body, parameters=parameters, responses=responses, **options)
-
-
-def without_trailing_slashes(endpoints: list[tuple[Any, ...]], **_: Any) -> list[tuple[Any, ...]]:
-    return [(path.rstrip("/"), *rest) for path, *rest in endpoints]

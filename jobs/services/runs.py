@@ -46,7 +46,7 @@ def run_start(caller: Caller, job_id: str, trigger: str = Trigger.MANUAL) -> int
         job = job_lock(caller, job_id)
         if Install.objects.get().paused:
             raise ConflictError("PAUSED", "Cronsite is paused. Run `cronsite resume` first.")
-        admitted, waiting, retries = open_runs([job.id])
+        admitted, waiting, retries, _ = open_runs([job.id])
         if busy := admitted or waiting or (trigger == Trigger.REHEARSAL and retries):
             raise ConflictError("JOB_BUSY", f"The job is busy with run {busy[job.id]}.", run_id=busy[job.id])
         drop_unstarted(retries.values(), Status.SKIPPED, "superseded")

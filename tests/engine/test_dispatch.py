@@ -90,6 +90,15 @@ def test_a_one_shot_waits_for_a_manual_run_and_is_not_used_up_by_it(engine):
     assert job.deleted_at
 
 
+@pytest.mark.parametrize(("admitted", "rehearsal"), [(True, "ok"), (False, "cancelled")])
+def test_a_rehearsal_costs_no_slot(engine, settings, admitted, rehearsal):
+    job, settings.CRONSITE_MAX_CONCURRENT = engine.add(), int(admitted)
+    run_start(OPERATOR, job.id, "rehearsal")
+    settings.CRONSITE_MAX_CONCURRENT = 1
+    engine.fire(job)
+    assert [status for status, _ in engine.history(job)] == [rehearsal, "ok"]
+
+
 def test_jitter_is_the_same_every_time_and_keeps_the_slot(engine):
     job = engine.add(schedule="0 * * * *", jitter="10m")
     runs = [engine.fire(job) for _ in range(3)]
