@@ -54,7 +54,6 @@ class Delivery(models.Model):
     queue = models.BigIntegerField(default=0, editable=False)
     details = models.JSONField(default=dict, blank=True, help_text="Facts that a webhook passes on.")
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
-    chars = models.PositiveIntegerField(default=0, editable=False)
     chars_sent = models.PositiveIntegerField(default=0, editable=False)
     open_fence = models.TextField(
         blank=True, editable=False, help_text="The code block that the next part is in."

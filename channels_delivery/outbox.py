@@ -43,7 +43,6 @@ def enqueue(messages: Sequence[Outgoing]) -> None:
             "queue": _queue_of(message),
             "key": uuid.uuid4().hex,
             "text": message.text,
-            "chars": len(message.text),
             "source": message.source,
             "sender": message.sender,
             "details": message.details,

@@ -12,7 +12,6 @@ from django.conf import settings
 from django.utils import timezone
 
 from channels_delivery.channels.base import SendError
-from channels_delivery.models import Delivery
 from channels_delivery.outbox import next_due
 from channels_delivery.outcomes import may_have_arrived, note_failure, note_sent
 from channels_delivery.plumbing.loop import PASSING_DATABASE_ERRORS, in_database_patiently, stopping
@@ -20,7 +19,6 @@ from channels_delivery.turns import MOST_CHATS_AT_ONCE, Turn, change_turns, full
 
 _GATHER_SECONDS = 0.1
 """How long a finished turn waits for others to share its transaction."""
-_BATCH_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -81,23 +79,13 @@ def _record(turns: Sequence[Turn]) -> None:
             for turn in turns:
                 _record([turn])
         else:
-            logger.exception("Cannot record the delivery of %s", turns[0].deliveries[0])
+            logger.exception("Cannot record the delivery of %s", turns[0].delivery)
             # Its lease stays, and ends as that of a worker that stopped.
             turns[0].queue.lease = "unrecorded"
 
 
 async def _take(turn: Turn) -> None:
-    waiting, turn.deliveries = turn.deliveries, []
-    for delivery in waiting:
-        turn.deliveries.append(delivery)
-        await _try(turn, delivery)
-        if not delivery.finished_at or stopping.is_set() or time.time() - turn.claimed_at > _BATCH_SECONDS:
-            break
-    turn.ended_at = time.time()
-
-
-async def _try(turn: Turn, delivery: Delivery) -> None:
-    error, courier, queue = turn.error, turn.courier, turn.queue
+    delivery, error, courier, queue = turn.delivery, turn.error, turn.courier, turn.queue
     if courier and not error:
         try:
             note_sent(delivery, *await courier.send_next_part(delivery, may_have_arrived(delivery)))
@@ -108,6 +96,7 @@ async def _try(turn: Turn, delivery: Delivery) -> None:
         dedupes = bool(courier and courier.channel.dedupes)
         turn.wait = note_failure(delivery, error, dedupes=dedupes, chat_is_down=queue.is_down)
         queue.is_down |= error.passing and bool(delivery.finished_at)
+    turn.ended_at = time.time()
 
 
 sender = Sender()

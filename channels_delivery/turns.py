@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import accumulate
 
 from django.conf import settings
 from django.db import transaction
@@ -25,7 +24,6 @@ MOST_CHATS_AT_ONCE = 400
 MOST_CHATS_OF_AN_ACCOUNT = 50
 """So that an account that hangs leaves room for the others."""
 LONGEST_HELD_BACK = timedelta(days=1)
-_SHORTEST_BATCH, _LONGEST_BATCH, _MOST_BATCH_CHARS = 3, 50, 200_000
 _PROGRESS = ("status", "chars_sent", "open_fence", "message_ids", "failed_tries", "error", "finished_at")
 # Written so that no index fits it, or SQLite walks every pending row for each one that it updates.
 _STILL_PENDING = "channels_delivery_delivery.status || '' = 'pending'"
@@ -36,10 +34,10 @@ _pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
 
 @dataclass
 class Turn:
-    """A leased chat. The sender works on its deliveries, and leaves in the list those that it tried."""
+    """A leased chat. It gets one try at one part, so a crash repeats no more than that."""
 
     queue: ChatQueue
-    deliveries: list[Delivery]
+    delivery: Delivery
     courier: Courier | None = None
     error: SendError | None = None
     """Set if the try has failed before it began."""
@@ -59,9 +57,7 @@ def record_turns(turns: Sequence[Turn]) -> None:
     leases = dict(
         ChatQueue.objects.filter(id__in=[turn.queue.id for turn in turns]).values_list("id", "lease")
     )
-    tried = [
-        item for turn in turns if leases.get(turn.queue.id) == turn.queue.lease for item in turn.deliveries
-    ]
+    tried = [turn.delivery for turn in turns if leases.get(turn.queue.id) == turn.queue.lease]
     rows = [{"id": item.id, **{name: getattr(item, name) for name in _PROGRESS}} for item in tried]
     written = update_rows(Delivery, rows, _STILL_PENDING)
     if finished := [item for item in tried if item.finished_at and item.id in written]:
@@ -82,7 +78,7 @@ def change_turns(ended: Sequence[Turn], busy: Counter[str], room: int) -> list[T
         pacer.settle(turn.limits, turn.claimed_at, turn.ended_at)
     for turn in turns:
         turn.claimed_at, turn.wait = moment, pacer.claim(turn.limits, moment)
-        if turn.wait and now - turn.deliveries[0].created_at > LONGEST_HELD_BACK:
+        if turn.wait and now - turn.delivery.created_at > LONGEST_HELD_BACK:
             turn.wait, turn.limits = 0, ()
             turn.error = SendError("It waited a day behind the service's rate limit. Send less to this chat.")
         turn.queue.lease = "" if turn.wait else lease
@@ -127,40 +123,30 @@ def _turns_for(queues: Sequence[ChatQueue]) -> list[Turn]:
         return []
     waiting = _pending.filter(queue=OuterRef("id")).order_by("id").values("id")
     fronts = ChatQueue.objects.filter(id__in=[queue.id for queue in queues]).values_list(
-        "id", Subquery(waiting[:1]), Subquery(waiting[_SHORTEST_BATCH - 1 : _SHORTEST_BATCH])
+        Subquery(waiting[:1])
     )
-    crowded = {queue_id for queue_id, _, later in fronts if later}
     heads = {
-        item.queue: item for item in Delivery.objects.filter(id__in=[head for _, head, _ in fronts if head])
+        item.queue: item for item in Delivery.objects.filter(id__in=[head for (head,) in fronts if head])
     }
     ChatQueue.objects.filter(id__in=[queue.id for queue in queues if queue.id not in heads]).delete()
-    turns = [Turn(queue, [heads[queue.id]]) for queue in queues if queue.id in heads]
+    turns = [Turn(queue, heads[queue.id]) for queue in queues if queue.id in heads]
     _assign_couriers(turns)
     for turn in turns:
         if turn.queue.lease:
             turn.limits = ()
             turn.error = SendError("The worker stopped while it was sending.", unknown=True, retry_after=0)
-        elif turn.courier and turn.courier.channel.is_feed and turn.queue.id in crowded:
-            turn.deliveries += _followers(turn.deliveries[0])
     return turns
 
 
 def _assign_couriers(turns: Sequence[Turn]) -> None:
-    named = Account.objects.filter(account_id__in={turn.deliveries[0].account_id for turn in turns})
+    named = Account.objects.filter(account_id__in={turn.delivery.account_id for turn in turns})
     accounts = {str(account): account for account in named}
     couriers: dict[str, Courier] = {}
     for turn in turns:
         name = turn.queue.account
         try:
-            turn.courier = couriers.get(name) or Courier.to(turn.deliveries[0].target, accounts.get(name))
+            turn.courier = couriers.get(name) or Courier.to(turn.delivery.target, accounts.get(name))
             couriers[name] = turn.courier
-            turn.limits = limits_of(name, turn.courier.rates(turn.deliveries[0].chat_id))
+            turn.limits = limits_of(name, turn.courier.rates(turn.delivery.chat_id))
         except SendError as error:
             turn.error = error
-
-
-def _followers(head: Delivery) -> list[Delivery]:
-    """A feed's backlog shares one lease and one commit. After a crash, its keys give the repeats away."""
-    behind = _pending.filter(queue=head.queue, id__gt=head.id).order_by("id")
-    sizes = behind.values_list("chars", flat=True)[: _LONGEST_BATCH - 1]
-    return list(behind[: sum(total <= _MOST_BATCH_CHARS for total in accumulate(sizes))])

@@ -126,7 +126,7 @@ class Channel(ABC):
     dedupes: ClassVar[bool] = False
     """The service drops a second message with the same `Part.key`."""
     is_feed: ClassVar[bool] = False
-    """A program reads it, takes any message whole and at any rate, and does not mind a repeat."""
+    """A program reads it, and takes any message whole and at any rate."""
     limit: int | None = None
     """The largest `size` of one message."""
 

@@ -59,7 +59,6 @@ class Migration(migrations.Migration):
                 ('queue', models.BigIntegerField(default=0, editable=False)),
                 ('details', models.JSONField(blank=True, default=dict, help_text='Facts that a webhook passes on.')),
                 ('status', models.CharField(choices=[('pending', 'Pending'), ('sent', 'Sent'), ('failed', 'Failed'), ('unknown', 'Unknown')], default='pending', max_length=10)),
-                ('chars', models.PositiveIntegerField(default=0, editable=False)),
                 ('chars_sent', models.PositiveIntegerField(default=0, editable=False)),
                 ('open_fence', models.TextField(blank=True, editable=False, help_text='The code block that the next part is in.')),
                 ('message_ids', models.JSONField(blank=True, default=list, help_text='One for each part sent.')),

@@ -4,6 +4,7 @@ from collections import Counter
 from importlib.metadata import EntryPoint
 
 import pytest
+from django.db import connection
 
 from channels_delivery import registry
 from channels_delivery.channels.base import Channel
@@ -11,7 +12,7 @@ from channels_delivery.models import Delivery
 from channels_delivery.plumbing.loop import run_on_loop
 from channels_delivery.sender import Sender
 from channels_delivery.target import Target
-from channels_delivery.turns import change_turns
+from channels_delivery.turns import MOST_CHATS_AT_ONCE, MOST_CHATS_OF_AN_ACCOUNT, change_turns
 from tests.delivery.services import Hook, Slack, Telegram, WeComHook
 from tests.support.loopback import Response
 
@@ -50,12 +51,29 @@ def test_without_a_chat_id_a_failing_webhook_post_holds_up_only_its_own_series(p
     assert server.texts == ["b1", "a1", "a2"]
 
 
-def test_a_feeds_backlog_keeps_its_order_through_a_failure(post):
-    server, texts = post.serve(Hook), [str(number) for number in range(70)]
-    server.script.extend([None] * 5 + [Response({}, 503)])
+def test_each_post_of_a_backlog_is_committed_before_the_next_leaves(post):
+    class Watching(Hook):
+        def take(self, *request):
+            committed.append(Delivery.objects.filter(status="sent").count())
+            connection.close()
+            return super().take(*request)
+
+    committed, server, texts = [], post.serve(Watching), list("abcdef")
+    server.script.extend([None, None, Response({}, 503)])
     post.add(server.target, *texts)
-    assert {delivery.status for delivery in post.finish()} == {"sent"}
-    assert (server.texts, len(server.requests)) == (texts, 71)
+    post.finish()
+    assert (server.texts, committed) == (texts, [0, 1, 2, 2, 3, 4, 5])
+
+
+def test_an_account_that_hangs_leaves_room_for_the_others(post):
+    crowded, other = post.serve(Hook, "crowded"), post.serve(Hook, "other")
+    for number in range(MOST_CHATS_OF_AN_ACCOUNT + 5):
+        post.add(crowded.target._replace(chat_id=str(number)), "Hello")
+    post.add(other.target, "Hello")
+    busy = Counter({"webhook/crowded": 3})
+    while turns := change_turns([], busy, MOST_CHATS_AT_ONCE):
+        busy.update(turn.queue.account for turn in turns)
+    assert busy == {"webhook/crowded": MOST_CHATS_OF_AN_ACCOUNT, "webhook/other": 1}
 
 
 def test_a_dead_chats_backlog_does_not_begin_its_tries_afresh(post, settings):
