@@ -29,3 +29,16 @@ def test_a_result_is_resent_once_its_account_exists(shared_site, webhook, tmp_pa
     cli("accounts", "rm", "webhook/late", exits=3)
     cli("accounts", "rm", "webhook/late", "--execute")
     assert "no account webhook/late" in cli("resend", str(run["id"]), exits=1)
+
+
+def test_a_caller_who_may_not_view_the_job_can_resend(shared_site, webhook):
+    shared_site.call("POST", "accounts", webhook.account | {"account_id": "unseen"})
+    run = shared_site.run(shared_site.add(channel="webhook", account_id="unseen", deliver_response=True))
+    shared_site.call("POST", "agents", {"id": "resender", "grants": ["modify:default"]})
+    token = shared_site.call("POST", "agents/resender/tokens")["token"]
+    result = shared_site.cli("resend", str(run["id"]), "--json", CRONSITE_TOKEN=token)
+    assert json.loads(result.stdout) == {
+        "status": "pending",
+        "run": {"id": run["id"], "status": "ok", "hidden": True},
+    }
+    shared_site.until(lambda: webhook.texts() == ["Hello"] * 2)

@@ -23,6 +23,10 @@ def command(run: int, wait: int) -> None:
     """Send a run's stored result to the job's chat again, without running the job."""
     client, deadline = Client(), time.monotonic() + wait
     reply = client.request("POST", f"runs/{run}/resend")
+    if reply["run"].get("hidden"):
+        if not print_json({"status": "pending", "run": reply["run"]}):
+            say(f"Queued the result of run {run}. Seeing the outcome needs the right to view the job.")
+        return
     with progress("Sending"):
         while reply["run"]["delivery_status"] == "pending" and time.monotonic() < deadline:
             time.sleep(0.2)
