@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
 _SERVICE_TAG = re.compile(
@@ -27,15 +28,33 @@ def defused(markdown: str) -> str:
 
     Code is not spared: a service may disagree about where a code block ends.
     """
-    return _EVERYONE.sub("＠", _SERVICE_TAG.sub("＜", _IMAGE.sub("", markdown)))
+    text = _IMAGE.sub("", markdown)
+    # An image with an odd label or a reference looks like code, but needs an address somewhere after it.
+    end = max(text.rfind("]("), text.rfind("]:"), 0)
+    text = text[:end].replace("![", "！[") + text[end:]
+    return _EVERYONE.sub("＠", _SERVICE_TAG.sub("＜", text))
+
+
+def as_html(markdown: str) -> str:
+    """Empty if it would not hold all of the text."""
+    return _parser().renderer.render(_tokens(markdown), _parser().options, {})
 
 
 @cache
-def parser() -> "MarkdownIt":
+def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
+    # Each unclosed bracket costs as much as the parser may nest.
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": _DEEPEST + 2})
     # A reference's definition may be in another part, and would vanish from its own.
-    return MarkdownIt("js-default", {"breaks": True}).disable(["reference", "image"])
+    return parser.disable(["reference", "image"])
+
+
+def _tokens(markdown: str) -> list["Token"]:
+    """Nothing for text nested so deep that the parser would drop some, or the writer run out of stack."""
+    tokens = _parser().parse(markdown)
+    is_deep = any(inner.level > _DEEPEST for token in tokens for inner in (token, *(token.children or ())))
+    return [] if is_deep else tokens
 
 
 @dataclass(frozen=True)
@@ -54,11 +73,7 @@ class Dialect:
     def render(self, markdown: str) -> str:
         from markdown_it.tree import SyntaxTreeNode
 
-        tokens = parser().parse(markdown)
-        # Past its own limit the parser drops text, and the writer would run out of stack.
-        if any(inner.level > _DEEPEST for token in tokens for inner in (token, *(token.children or ()))):
-            return self.escape(markdown)
-        text = _Writer(self, re.split(r"\r\n?|\n", markdown)).blocks(SyntaxTreeNode(tokens))
+        text = _Writer(self, re.split(r"\r\n?|\n", markdown)).blocks(SyntaxTreeNode(_tokens(markdown)))
         return text if text.strip() else self.escape(markdown)
 
 
@@ -96,12 +111,17 @@ class _Writer:
 
     def _inline(self, node: "SyntaxTreeNode", styles: frozenset[str]) -> str:
         match node.type:
+            case "text" if node.content.endswith("!") and getattr(node.next_sibling, "type", "") == "link":
+                # With images off, an image is read as an exclamation mark and a link.
+                return self.dialect.escape(node.content.removesuffix("!"))
             case "text":
                 return self.dialect.escape(node.content)
             case "softbreak" | "hardbreak":
                 return "\n"
             case "code_inline":
                 return self.dialect.code.format(self.dialect.escape(node.content))
+            case "strong" | "em" if _is_not_emphasis(node):
+                return node.markup + self._spans(node, styles) + node.markup
             case "strong" | "em" | "s":
                 return self._styled(node, node.type, styles)
             case "link":
@@ -119,6 +139,13 @@ class _Writer:
 
     def _spans(self, node: "SyntaxTreeNode", styles: frozenset[str]) -> str:
         return "".join(self._inline(child, styles) for child in node.children)
+
+
+def _is_not_emphasis(node: "SyntaxTreeNode") -> bool:
+    """Markdown would take the marks out of __init__.py, 2*3*4 and /srv/*/logs/*/."""
+    before = node.previous_sibling
+    last = before.content[-1:] if before and before.type == "text" else ""
+    return node.markup == "__" or (node.markup == "*" and last.isascii() and (last.isalnum() or last == "/"))
 
 
 def _ancestors(node: "SyntaxTreeNode") -> list["SyntaxTreeNode"]:

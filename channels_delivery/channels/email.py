@@ -8,11 +8,16 @@ from django.core.mail.backends.smtp import EmailBackend
 from rest_framework import serializers
 
 from channels_delivery.channels.base import Channel, Config, Part, Rate, SendError, Settings, TokenField
-from channels_delivery.markup import parser
+from channels_delivery.markup import as_html
 from channels_delivery.threads import in_thread
 
 _PORTS = {"starttls": 587, "ssl": 465, "none": 25}
 _MOST_CHARS_AS_HTML = 100_000
+_CHECK_SERVER = "Check host, port and security."
+_ADVICE = {
+    530: "The server wants a login or encryption. Check password and security.",
+    **dict.fromkeys((534, 535), "Check username and password."),
+}
 
 
 class EmailConfig(Config):
@@ -90,9 +95,17 @@ def _mail(config: Settings, part: Part) -> EmailMultiAlternatives:
     domain = config["from_address"].rpartition("@")[2].encode("idna").decode()
     headers = {"Message-ID": f"<{part.key}@{domain}>", "Auto-Submitted": "auto-generated"}
     mail = EmailMultiAlternatives(subject, part.text, config["from_address"], [part.chat_id], headers=headers)
-    if len(part.text) <= _MOST_CHARS_AS_HTML:
-        mail.attach_alternative(parser().render(part.text), "text/html")
+    if len(part.text) <= _MOST_CHARS_AS_HTML and (html := as_html(part.text)):
+        mail.attach_alternative(html, "text/html")
     return mail
+
+
+def _is_mismatch(error: OSError) -> bool:
+    """The server and the account have no encryption or way to log in in common, which no retry mends."""
+    return (
+        type(error) in (smtplib.SMTPException, smtplib.SMTPNotSupportedError, ssl.SSLCertVerificationError)
+        or getattr(error, "reason", "") == "WRONG_VERSION_NUMBER"
+    )
 
 
 def _meaning(error: OSError, is_open: bool) -> SendError:
@@ -100,13 +113,15 @@ def _meaning(error: OSError, is_open: bool) -> SendError:
         (code, words), advice = next(iter(error.recipients.values())), "Check the address."
     elif isinstance(error, smtplib.SMTPResponseException):
         code, words = error.smtp_code, error.smtp_error  # type: ignore[assignment]
-        advice = "Check from_address." if is_open else "Check username and password."
-    elif isinstance(error, smtplib.SMTPNotSupportedError | ssl.SSLCertVerificationError):
-        return SendError(f"The mail server cannot be used: {error} Check host, port and security.")
+        advice = _ADVICE.get(code) or ("Check from_address." if is_open else _CHECK_SERVER)
+    elif _is_mismatch(error):
+        return SendError(f"The mail server cannot be used: {str(error).rstrip('.')}. {_CHECK_SERVER}")
     elif is_open:
         return SendError("The mail server hung up before it confirmed the mail.", unknown=True)
     else:
-        return SendError(f"Cannot connect to the mail server ({type(error).__name__}).", passing=True)
+        return SendError(
+            f"Cannot connect to the mail server ({type(error).__name__}). {_CHECK_SERVER}", passing=True
+        )
     said = words.decode(errors="replace") if isinstance(words, bytes) else words
     message = f"Refused by the mail server: {code} {said}."
     return SendError(message, passing=True) if code < 500 else SendError(f"{message} {advice}")

@@ -1,10 +1,17 @@
 import base64
+import contextlib
 import email
 import email.policy
 import socketserver
+import ssl
 import threading
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from channels_delivery.target import Target
 from jobs.services.accounts import account_save
@@ -15,33 +22,97 @@ TARGET = Target("email", "default", "team@example.com")
 
 class Smtp(socketserver.StreamRequestHandler):
     def handle(self):
-        self.wfile.write(b"220 ready\r\n")
-        login = base64.b64encode(f"\0cron@example.com\0{self.server.password}".encode())
-        for line in self.rfile:
-            verb, answer = line[:4].upper(), b"250 ok"
-            if verb == b"EHLO":
-                answer = b"250-hello\r\n250 AUTH PLAIN"
-            elif verb == b"AUTH":
-                answer = b"235 ok" if login in line else b"535 bad login"
-            elif verb == b"RCPT" and self.server.script:
-                answer = self.server.script.pop(0)
-            elif verb == b"DATA":
-                self.wfile.write(b"354 go on\r\n")
+        with contextlib.suppress(OSError):
+            if self.server.security == "ssl":
+                self.encrypt()
+            self.connection.sendall(b"220 ready\r\n")
+            while line := self.rfile.readline():
+                self.connection.sendall(self.answer(line) + b"\r\n")
+                if line.upper().startswith(b"STARTTLS"):
+                    self.encrypt()
+        self.connection.close()
+
+    def encrypt(self):
+        self.rfile.close()
+        self.connection = self.server.tls.wrap_socket(self.connection, server_side=True)
+        self.rfile = self.connection.makefile("rb")
+
+    def answer(self, line):
+        server = self.server
+        must_encrypt = server.security == "starttls" and not isinstance(self.connection, ssl.SSLSocket)
+        match line[:4].upper():
+            case b"EHLO":
+                return b"250-hello\r\n250 " + (b"STARTTLS" if must_encrypt else server.logins)
+            case b"STAR":
+                return b"220 go on"
+            case b"AUTH":
+                login = base64.b64encode(f"\0cron@example.com\0{server.password}".encode())
+                return b"235 ok" if login in line else b"535 bad login"
+            case b"RCPT" if server.script:
+                return server.script.pop(0)
+            case b"DATA":
+                self.connection.sendall(b"354 go on\r\n")
                 data = b"".join(iter(self.rfile.readline, b".\r\n"))
-                self.server.mails.append(email.message_from_bytes(data, policy=email.policy.default))
-            self.wfile.write(answer + b"\r\n")
+                server.mails.append(email.message_from_bytes(data, policy=email.policy.default))
+        return b"250 ok"
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """A file with a key, and a certificate for 127.0.0.1 that the key signed."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=mail")
+    now, day, pem = datetime.now(UTC), timedelta(days=1), serialization.Encoding.PEM
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path = tmp_path_factory.mktemp("tls") / "mail.pem"
+    path.write_bytes(private + signed.public_bytes(pem))
+    return path
 
 
 @pytest.fixture
-def smtp(post):
+def smtp(post, certificate):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Smtp) as server:
         server.mails, server.script, server.password = [], [], "pass word"
+        server.security, server.logins = "none", b"AUTH PLAIN"
+        server.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        server.tls.load_cert_chain(certificate)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        config = {"host": "127.0.0.1", "port": server.server_address[1], "security": "none"}
-        config |= {"from_address": "cron@example.com", "password": server.password}
-        account_save(OPERATOR, {"channel": "email", "config": config})
+        save_account(server, security="none")
         yield server
         server.shutdown()
+
+
+def save_account(server, **config):
+    config |= {"host": "127.0.0.1", "port": server.server_address[1]}
+    config |= {"from_address": "cron@example.com", "password": server.password}
+    account_save(OPERATOR, {"channel": "email", "config": config})
+
+
+@pytest.mark.parametrize("security", ["starttls", "ssl"])
+def test_tls_needs_a_trusted_certificate(post, smtp, certificate, monkeypatch, security):
+    smtp.security = security
+    save_account(smtp, security=security)
+    refused = post.send(TARGET, "Hello")
+    assert (refused.status, len(refused.failed_tries), smtp.mails) == ("failed", 1, [])
+    assert "certificate" in refused.error
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert (post.send(TARGET, "Hello").status, len(smtp.mails)) == ("sent", 1)
+
+
+@pytest.mark.parametrize(
+    ("config", "logins"),
+    [({}, b"AUTH PLAIN"), ({"security": "ssl"}, b"AUTH PLAIN"), ({"security": "none"}, b"AUTH XOAUTH2")],
+)
+def test_a_server_that_does_not_fit_the_account_stops_at_once(post, smtp, config, logins):
+    smtp.logins = logins
+    save_account(smtp, **config)
+    delivery = post.send(TARGET, "Hello")
+    assert (delivery.status, len(delivery.failed_tries), smtp.mails) == ("failed", 1, [])
+    assert "Check host, port and security" in delivery.error
 
 
 def test_a_mail_is_retried_and_holds_no_injected_header_or_markup(post, smtp):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from channels_delivery.channels import dingtalk, feishu
 from channels_delivery.channels.discord import Discord
+from channels_delivery.markup import as_html, defused
 from channels_delivery.registry import channel_named
 from channels_delivery.silence import spoken
 from channels_delivery.splitting import next_part
@@ -66,6 +67,25 @@ def test_dialects(channel, expected):
 )
 def test_odd_markdown_keeps_its_words(markdown):
     assert "deep" in channel_named("telegram").render(markdown)
+    assert "deep" in (as_html(markdown) or markdown)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        *((text, text) for text in ("pkg/__init__.py", "2*3*4", "/srv/*/logs/*/a", "[" * 200)),
+        ("中*文* and *this*", "中<i>文</i> and <i>this</i>"),
+        ("![chart](https://e.com/a.png)", '<a href="https://e.com/a.png">chart</a>'),
+    ],
+)
+def test_marks_are_dropped_only_where_they_are_markup(markdown, expected):
+    assert channel_named("telegram").render(markdown) == expected
+
+
+@pytest.mark.parametrize("image", ["![a](u)", "![a [b] c](u)", f"![{'a' * 600}](u)", "![a][r]\n\n[r]: u"])
+def test_no_form_of_image_is_left_for_a_service_to_fetch(image):
+    text = defused(f"{image} and vec![1]")
+    assert (text.count("!["), text.endswith("vec![1]")) == (1, True)
 
 
 @pytest.mark.parametrize(
