@@ -103,6 +103,8 @@ class Service:
     throttled: Mapping[str, float | None] = field(default_factory=dict)
     """The codes that ask for a slower pace, and how long to wait if the answer does not say."""
     passing: Collection[str] = ()
+    unsure: Collection[str] = ()
+    """The codes after which, by the service's own word, the message may have been posted."""
     stale: Collection[str] = ()
     advice: Mapping[str, str] = field(default_factory=dict)
 
@@ -150,6 +152,8 @@ class Service:
             return SendError(message, throttled=True, retry_after=seconds)
         if code in self.stale:
             return StaleTokenError(f"{message} {_ADVICE[401]}")
+        if code in self.unsure:
+            return SendError(message, unknown=True, retry_after=seconds)
         if code in self.passing or (
             code not in self.advice and (answer.status >= 500 or answer.status == 408)
         ):

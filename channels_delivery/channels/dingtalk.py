@@ -20,8 +20,14 @@ _SERVICE = Service(
     "DingTalk",
     "https://api.dingtalk.com",
     "/v1.0",
-    # A webhook bot that goes too fast is barred for ten minutes.
-    throttled={"410100": 600, "130101": 600, "send.too.fast": None},
+    throttled={
+        # A webhook bot that goes too fast is barred for ten minutes.
+        **dict.fromkeys(("410100", "130101"), 600),
+        **dict.fromkeys(("send.too.fast", "send.byToken.tooFast")),
+        # These come as HTTP 403. The first counts all of DingTalk's customers, and is likeliest on the hour.
+        "Forbidden.AccessDenied.QpsLimitForApi": None,
+        "Forbidden.AccessDenied.QpsLimitForAppkeyAndApi": None,
+    },
     passing={"-1"},
     stale={"InvalidAuthentication"},
     advice={
@@ -31,7 +37,8 @@ _SERVICE = Service(
         "310000": "Check secret, this server's clock, and the bot's keyword and IP settings.",
         "400013": "The group was dissolved; give the job another chat.",
         "invalidClientIdOrSecret": "Check app_key and app_secret.",
-        "send.forbidden": "Add the bot to the group.",
+        "send.forbidden": "The bot is barred from sending; check its state in DingTalk.",
+        "Forbidden.AccessDenied.ApiCountLimitForOrg": "The organization has used up this month's API calls.",
     },
 )
 

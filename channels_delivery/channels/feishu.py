@@ -14,7 +14,7 @@ _SERVICE = Service(
     "/open-apis",
     throttled=dict.fromkeys(("230020", "99991400", "11232")),
     passing={"230049"},
-    stale={"99991663"},
+    stale={"99991663", "99991664", "99991671"},
     advice={
         **dict.fromkeys(("10003", "10014"), "Check app_id and app_secret."),
         **dict.fromkeys(("230022", "230028"), "Feishu's content check refused the text."),

@@ -9,10 +9,10 @@ from channels_delivery.tokens import with_token
 _SERVICE = Service(
     "QQ",
     "https://api.sgroup.qq.com",
-    throttled={"22009": 60, "40034100": 60},
+    throttled={"22009": 60, "40034100": 60, "100001": None},
     stale={"11244"},
     advice={
-        **dict.fromkeys(("100007", "100016"), "Check app_id and app_secret."),
+        **dict.fromkeys(("10004", "100007", "100016"), "Check app_id and app_secret."),
         "40034105": "The group's owner, or the user, has to allow the bot's proactive messages.",
         "40034101": "Add the bot to the group.",
         "40054010": "QQ bars a link in the text; list its domain in the bot's settings.",

@@ -10,7 +10,8 @@ _SERVICE = Service(
     "https://slack.com",
     "/api",
     throttled=dict.fromkeys(("ratelimited", "rate_limited")),
-    passing={"internal_error", "fatal_error", "service_unavailable", "request_timeout"},
+    passing={"service_unavailable", "request_timeout"},
+    unsure={"internal_error", "fatal_error"},
     advice={
         **dict.fromkeys(("invalid_auth", "not_authed", "token_revoked", "account_inactive"), "Check token."),
         "channel_not_found": "Check the channel's id; a private channel has to invite the bot.",

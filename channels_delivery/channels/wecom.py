@@ -27,7 +27,8 @@ _SERVICE = Service(
         "40056": "Check agent_id.",
         "60020": "Add this server's address to the app's trusted IPs.",
         "81013": "Check the user id, and that the app is visible to them.",
-        "86003": "An app can write only to groups that it created.",
+        **dict.fromkeys(("86001", "86003"), "Check the group's id."),
+        "86008": "An app can write only to groups that it created.",
         "93000": "Check webhook_url, and that the bot is still in the group.",
     },
 )

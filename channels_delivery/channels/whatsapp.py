@@ -9,7 +9,7 @@ _SERVICE = Service(
     "https://graph.facebook.com",
     "/v26.0",
     throttled={"4": 60, "80007": 60, "130429": None, "131056": 6},
-    passing={"131016"},
+    passing={"1", "2", "131000", "131016", "131057", "133004"},
     advice={
         "190": "Check token; a system user's token does not expire.",
         "131026": "Check that the number is on WhatsApp.",
@@ -68,7 +68,9 @@ class WhatsApp(Channel):
         )
         if answer.is_ok and (message_id := answer.get("messages", 0, "id")):
             return message_id
-        raise _SERVICE.refusal(answer, answer.get("error", "code"), answer.get("error", "message"))
+        # The message is only the code's title; the details name the cause.
+        words = answer.get("error", "error_data", "details") or answer.get("error", "message")
+        raise _SERVICE.refusal(answer, answer.get("error", "code"), words)
 
 
 class WhatsAppTemplate(WhatsApp):

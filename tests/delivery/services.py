@@ -63,6 +63,7 @@ class FeishuHook(StrictServer):
 class DingTalk(StrictServer):
     channel, chat, rate = "dingtalk", "user1", (20, 60)
     config = {"app_key": "ding1", "app_secret": KEY}
+    path, address = "/v1.0/robot/oToMessages/batchSend", {"userIds": ["user1"]}
     no_chat = Response({"processQueryKey": "m1", "invalidStaffIdList": ["user1"]})
     slow_down = Response({"processQueryKey": "m1", "flowControlledStaffIdList": ["user1"]})
 
@@ -74,14 +75,16 @@ class DingTalk(StrictServer):
             return Response({"accessToken": self.new_token(), "expireIn": 7200})
         if request.headers["x-acs-dingtalk-access-token"] != self.token:
             return Response({"code": "InvalidAuthentication"}, 400)
-        if (path, body["userIds"], body["robotCode"]) != (
-            "/v1.0/robot/oToMessages/batchSend",
-            ["user1"],
-            "ding1",
-        ):
+        if path != self.path or not self.address.items() <= body.items() or body["robotCode"] != "ding1":
             return self.no_chat
         fits = len(body["msgParam"].encode()) <= 15_000
         return self.post(json.loads(body["msgParam"])["text"], fits, {"processQueryKey": "m1"})
+
+
+class DingTalkGroup(DingTalk):
+    chat, path, address = "cid1+/==", "/v1.0/robot/groupMessages/send", {"openConversationId": "cid1+/=="}
+    no_chat = Response({"code": "send.forbidden"}, 400)
+    slow_down = Response({"code": "Forbidden.AccessDenied.QpsLimitForApi"}, 403)
 
 
 class DingTalkHook(StrictServer):
@@ -102,7 +105,9 @@ class DingTalkHook(StrictServer):
 class WeCom(StrictServer):
     channel, chat, rate, pings = "wecom", "user1", (30, 60), ("<@",)
     config = {"corp_id": "ww1", "corp_secret": KEY, "agent_id": 7}
+    path, address = "/cgi-bin/message/send", {"touser": "user1", "agentid": 7}
     no_chat, slow_down = Response({"errcode": 0, "invaliduser": "user1"}), errcode(45009)
+    accepted = {"errcode": 0, "invaliduser": "", "msgid": "m1"}
 
     def take(self, request, path, query):
         if path == "/cgi-bin/gettoken":
@@ -112,10 +117,15 @@ class WeCom(StrictServer):
         if query["access_token"] != self.token:
             return errcode(42001)
         body = request.json
-        if (path, body["touser"], body["agentid"]) != ("/cgi-bin/message/send", "user1", 7):
+        if path != self.path or not self.address.items() <= body.items():
             return self.no_chat
         text = body["markdown"]["content"]
-        return self.post(text, len(text.encode()) <= 2048, {"errcode": 0, "invaliduser": "", "msgid": "m1"})
+        return self.post(text, len(text.encode()) <= 2048, self.accepted)
+
+
+class WeComGroup(WeCom):
+    chat, path, address, gives_ids = "group:G1", "/cgi-bin/appchat/send", {"chatid": "G1"}, False
+    accepted, no_chat, slow_down = {"errcode": 0}, errcode(86008), errcode(45033)
 
 
 class WeComHook(StrictServer):
@@ -257,4 +267,4 @@ class Apprise(StrictServer):
 
 WITH_TOKENS = [Feishu, DingTalk, WeCom, QQ]
 NATIVE = [*WITH_TOKENS, FeishuHook, DingTalkHook, WeComHook, Telegram, Slack, Discord, DiscordHook]
-NATIVE += [WhatsApp, WhatsAppTemplate, Hook]
+NATIVE += [WhatsApp, WhatsAppTemplate, Hook, DingTalkGroup, WeComGroup]

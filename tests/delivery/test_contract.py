@@ -62,6 +62,23 @@ def test_a_lost_answer_is_deduplicated_or_repeated_once(post, kind):
     assert delivery.failed_tries[0]["outcome"] == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("kind", "body", "status", "outcome"),
+    [
+        (services.DingTalk, {"code": "Forbidden.AccessDenied.QpsLimitForAppkeyAndApi"}, 403, "throttled"),
+        (services.DingTalk, {"code": "send.byToken.tooFast"}, 400, "throttled"),
+        (services.QQ, {"code": 100001}, 200, "throttled"),
+        (services.Slack, {"ok": False, "error": "internal_error"}, 200, "unknown"),
+        (services.WhatsApp, {"error": {"code": 131057}}, 400, "failed"),
+    ],
+)
+def test_a_passing_refusal_that_looks_final_is_retried(post, kind, body, status, outcome):
+    server = post.serve(kind)
+    server.script.append(Response(body, status))
+    delivery = post.send(server.target, "Hello")
+    assert (delivery.status, [entry["outcome"] for entry in delivery.failed_tries]) == ("sent", [outcome])
+
+
 @pytest.mark.parametrize("kind", services.WITH_TOKENS)
 def test_a_token_is_reused_and_replaced_when_stale(post, kind):
     server = post.serve(kind)

@@ -120,6 +120,14 @@ def test_telegram_topics(post, chat, topic):
     assert (body["chat_id"], body.get("message_thread_id")) == ("-100", topic)
 
 
+@pytest.mark.parametrize(("chat", "thread"), [("C1", None), ("C1:1700000000.000100", "1700000000.000100")])
+def test_slack_threads(post, chat, thread):
+    server = post.serve(Slack)
+    post.send(server.target._replace(chat_id=chat), "Hello")
+    body = server.requests[0].json
+    assert (body["channel"], body.get("thread_ts")) == ("C1", thread)
+
+
 class Shout(Channel):
     needs_account = False
 
