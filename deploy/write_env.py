@@ -13,8 +13,9 @@ SECRETS = ("CRONSITE_SECRET_KEY", "CRONSITE_ADMIN_PASSWORD", "POSTGRES_PASSWORD"
 
 
 def host_zone() -> str:
-    linked = os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
-    zone = os.environ.get("CRONSITE_TIMEZONE") or os.environ.get("TZ", "").lstrip(":") or linked
+    zone = os.environ.get("CRONSITE_TIMEZONE") or os.environ.get("TZ", "").lstrip(":") or "/etc/localtime"
+    if os.path.isabs(zone):
+        zone = os.path.realpath(zone).partition("zoneinfo/")[2]
     if not zone:
         sys.exit("Cannot tell this host's time zone. Run: CRONSITE_TIMEZONE=Asia/Shanghai make up")
     return zone
@@ -30,11 +31,12 @@ def complete(path: Path) -> None:
     wanted = {name: secrets.token_urlsafe(40 if "KEY" in name else 18).lstrip("-") for name in SECRETS}
     wanted["CRONSITE_TIMEZONE"] = held.get("CRONSITE_TIMEZONE") or host_zone()
     wanted.update((name, value) for name, value in os.environ.items() if PASSED_ON.fullmatch(name))
-    lines = [f"{name}='{value}'\n" for name, value in wanted.items() if name not in held]
+    lines = [f"{name}='{value}'\n" for name, value in wanted.items() if value and not held.get(name)]
     path.touch(mode=0o600)
+    path.chmod(0o600)
     if lines:
         with path.open("a", encoding="utf-8") as file:
-            file.write("\n" * bool(held) + "".join(lines))
+            file.write("\n" * bool(file.tell()) + "".join(lines))
 
 
 def welcome(path: Path) -> None:

@@ -28,8 +28,8 @@ def compose(tmp_path):
     )
 
 
-def write_env(folder):
-    variables = {"TZ": "Europe/Warsaw", "CRONSITE_MODEL": "openai-chat:small"}
+def write_env(folder, zone="Europe/Warsaw"):
+    variables = {"TZ": zone, "CRONSITE_MODEL": "openai-chat:small"}
     subprocess.run([sys.executable, ROOT / "deploy/write_env.py", folder / ".env"], env=variables, check=True)
     return dotenv_values(folder / ".env")
 
@@ -39,6 +39,18 @@ def test_there_is_no_default_secret(compose, tmp_path):
     assert "run make up" in compose().stderr
     assert write_env(tmp_path) == write_env(tmp_path)
     assert compose().returncode == 0
+
+
+def test_a_users_own_env_file_is_completed_and_made_private(tmp_path):
+    (tmp_path / ".env").write_bytes(
+        b"CRONSITE_MODEL=anthropic:mine\r\nPOSTGRES_PASSWORD=\r\nCRONSITE_PORT=9000"
+    )
+    (tmp_path / ".env").chmod(0o644)
+    values = write_env(tmp_path, ":/usr/share/zoneinfo/Asia/Tokyo")
+    assert (values["CRONSITE_MODEL"], values["CRONSITE_PORT"]) == ("anthropic:mine", "9000")
+    assert values["CRONSITE_TIMEZONE"] == "Asia/Tokyo"
+    assert len(values["POSTGRES_PASSWORD"]) > 16
+    assert (tmp_path / ".env").stat().st_mode & 0o777 == 0o600
 
 
 def test_the_named_commands_make_a_fleet_that_one_can_sign_in_to(compose, postgres, tmp_path):
