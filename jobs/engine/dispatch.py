@@ -1,5 +1,6 @@
 """Turns due slots into runs, in the transaction that advances `next_run`."""
 
+import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -20,6 +21,7 @@ from jobs.schedule import Timetable
 
 BATCH = 1000
 DEFAULT_CATCH_UP = 3600
+LONGEST_COUNT_SECONDS = 0.5
 
 _DUE = f"next_run <= %s AND enabled AND {{}} ORDER BY next_run LIMIT {BATCH}"
 _FIELDS = (
@@ -62,7 +64,8 @@ def _dispatch(now: datetime, only: Sequence[str] = (), *, even_if_paused: bool =
     chosen, *ids = among("id", only) if only else ("true",)
     jobs = select_rows(Job, _FIELDS, f"{_DUE.format(chosen)} {locking(skip_locked=True)}", db_time(now), *ids)
     batch = _Batch(now, install)
-    following = {job.id: batch.take(job) for job in jobs}
+    following = batch.take_some(jobs)
+    del jobs[len(following) :]
     runs = apply_overlap(batch.slots)
     insert_runs(batch.closed + runs)
     queued = {run["job_id"] for run in runs if not run["finished_at"]}
@@ -85,7 +88,20 @@ class _Batch:
         self.closed: list[dict[str, Any]] = []
         self.notices: list[Notice] = []
 
-    def take(self, job: Any) -> datetime | None:
+    def take_some(self, jobs: Sequence[Any]) -> dict[str, datetime | None]:
+        """The next runs of the first jobs, as many as there is time for.
+
+        After weeks of downtime, counting every job's slots could outlast the leases and PostgreSQL's
+        patience with a transaction, at every try.
+        """
+        following, give_up = {}, time.monotonic() + LONGEST_COUNT_SECONDS
+        for job in jobs:
+            following[job.id] = self._take(job)
+            if time.monotonic() > give_up:
+                break
+        return following
+
+    def _take(self, job: Any) -> datetime | None:
         """Account for all the job's slots up to now, and give its next run."""
         offset = jitter_offset(job.id, job.jitter)
         first = job.next_run - offset

@@ -1,13 +1,16 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from itertools import accumulate
 
 from django.db import connection
+from django.utils import timezone
 
-from channels_delivery.plumbing.loop import run_on_loop
+from channels_delivery.plumbing.loop import run_on_loop, stopping
 from jobs.engine.admission import admit
 from jobs.engine.dispatch import dispatch_due
 from jobs.engine.worker import execute_batch
-from jobs.models import ADMITTED, Run
+from jobs.models import ADMITTED, Job, Run
 from jobs.services.agents import agent_create
 from jobs.services.policy import OPERATOR
 
@@ -34,6 +37,30 @@ def test_racing_beats_make_one_run_a_slot_and_keep_the_limit(engine, settings):
     assert (Run.objects.count(), admitted().total()) == (100, 7)
     engine.work(now)
     assert Run.objects.filter(status="ok").count() == 100
+
+
+def test_twenty_overdue_jobs_run_two_at_a_time(engine, settings, tmp_path):
+    settings.CRONSITE_MAX_CONCURRENT, log = 2, tmp_path / "log"
+    due_together(engine, 20, shell=f"echo 1 >> {log}; sleep 0.02; echo -1 >> {log}")
+    Job.objects.filter(enabled=True).update(next_run=timezone.now() - timedelta(minutes=30))
+    engine.dispatch()
+    engine.work()
+    at_once = list(accumulate(map(int, log.read_text().split())))
+    assert len(at_once) == 40
+    assert max(at_once) <= 2
+
+
+def test_a_stopping_worker_hands_back_what_it_has_not_started(engine):
+    job = engine.add()
+    engine.dispatch(job.next_run)
+    stopping.set()
+    try:
+        run_on_loop(execute_batch([job.runs.get().id]))
+    finally:
+        stopping.clear()
+    run = job.runs.get()
+    assert (run.status, run.started_at) == ("dispatched", None)
+    assert run.republish_at <= timezone.now()
 
 
 def test_agents_share_the_room_within_their_own_limits(engine, settings):

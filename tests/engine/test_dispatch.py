@@ -47,6 +47,30 @@ def test_after_downtime_the_latest_slot_runs_and_the_rest_are_one_row(engine):
     assert (latest.status, latest.scheduled_for) == ("dispatched", job.next_run + 10 * HOUR)
 
 
+def test_a_stale_slot_does_not_run_and_the_job_waits_for_its_next(engine):
+    job = engine.add(schedule="30 19 * * *", catch_up="2h")
+    engine.dispatch(job.next_run + timedelta(hours=15, minutes=27))
+    assert engine.history(job) == [("missed", "downtime")]
+    slot = job.next_run
+    assert engine.fire(job).scheduled_for == slot + 24 * HOUR
+
+
+def test_a_batch_that_is_slow_to_count_is_committed_in_parts(engine, monkeypatch):
+    monkeypatch.setattr(dispatch, "LONGEST_COUNT_SECONDS", -1)
+    jobs = [engine.add(schedule="0 0 1 1 *") for _ in range(3)]
+    assert [dispatch.dispatch_due(jobs[0].next_run) for _ in range(4)] == [1, 1, 1, 0]
+    assert [job.runs.count() for job in jobs] == [1, 1, 1]
+
+
+def test_a_jobs_zone_holds_before_and_after_a_run(engine):
+    job, slot = (
+        engine.add(schedule="0 8 * * *", timezone="Europe/Warsaw"),
+        datetime(2027, 9, 5, 6, tzinfo=UTC),
+    )
+    Job.objects.filter(id=job.id).update(next_run=slot)
+    assert [engine.fire(job).scheduled_for for _ in range(2)] == [slot, slot + 24 * HOUR]
+
+
 @pytest.mark.parametrize(("catch_up", "status"), [(None, "dispatched"), ("2h", "missed")])
 def test_a_one_shot_runs_however_late_unless_told_otherwise(engine, catch_up, status):
     job = engine.add(at="in 1h", catch_up=catch_up)
