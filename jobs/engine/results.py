@@ -116,14 +116,18 @@ def _tally(attempt: Attempt, job: Any, retries: dict[int, datetime], now: dateti
 
 
 def _queue_retries(failed: Sequence[Attempt], current: dict[str, Any], now: datetime) -> dict[int, datetime]:
-    """When each failed run's next attempt is due. A newer slot that waits supersedes the retry."""
+    """When each failed run's next attempt is due. A cancel, or a newer slot that waits, rules it out."""
     if not failed:
         return {}
     queued = Run.objects.filter(status=Status.QUEUED, job_id__in=[attempt.job.id for attempt in failed])
     waiting, due, rows = set(queued.values_list("job_id", flat=True)), {}, []
+    runs = Run.objects.filter(id__in=[attempt.run_id for attempt in failed])
+    cancelled = set(runs.exclude(cancel_reason="").values_list("id", flat=True))
     for attempt in failed:
         job, delay = current[attempt.job.id], _retry_delay(attempt)
-        wanted = (job.enabled or attempt.is_by_hand) and not job.deleted_at
+        wanted = (
+            (job.enabled or attempt.is_by_hand) and not job.deleted_at and attempt.run_id not in cancelled
+        )
         if delay is not None and wanted and job.id not in waiting:
             due[attempt.run_id] = due_at = now + timedelta(seconds=delay)
             again = {"attempt": attempt.number + 1, "due_at": due_at, "input": attempt.input}

@@ -125,13 +125,13 @@ async def _act(attempt: Attempt, lease: HeldLease) -> None:
         async with timeout:
             await perform(attempt)
         attempt.end(Status.OK)
-    except asyncio.CancelledError:
-        # HeldLease.stop has said why.
-        task.uncancel()
     except Skip as skip:
         attempt.end(Status.SKIPPED, skip.reason, str(skip))
-    except Exception as error:
-        if not lease.is_valid:
+    except (Exception, asyncio.CancelledError) as error:
+        if attempt.status != Status.RUNNING:
+            # HeldLease.stop has said why, whatever the action then raised on its way out.
+            task.uncancel()
+        elif not lease.is_valid:
             attempt.end(Status.LOST, "lease_expired", "The worker's lease ran out before the run ended.")
         elif timeout.expired():
             attempt.end(Status.TIMEOUT, "timeout", f"Timed out after {format_duration(job.time_limit)}.")
@@ -141,7 +141,7 @@ async def _act(attempt: Attempt, lease: HeldLease) -> None:
         lease.acting.pop(attempt.run_id, None)
 
 
-def _fail(attempt: Attempt, error: Exception) -> None:
+def _fail(attempt: Attempt, error: BaseException) -> None:
     if isinstance(error, ActionError):
         attempt.end(Status.ERROR, error.reason, str(error), final=error.final)
     elif isinstance(error, SealError):

@@ -1,16 +1,23 @@
 """Retries, leases and what a finishing run may change."""
 
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
+from kombu.exceptions import OperationalError as BrokerError
 
-from jobs.engine import recovery
+from jobs import tasks
+from jobs.engine import recovery, worker
 from jobs.engine.attempt import claim
 from jobs.engine.results import finish
 from jobs.models import Job, Lease, Run
 from jobs.services.job_change import job_delete, job_update
 from jobs.services.policy import OPERATOR
+from jobs.services.runs import run_cancel
 
 DAY = timedelta(days=1)
 
@@ -131,3 +138,86 @@ def test_a_result_that_cannot_be_stored_holds_up_no_other(engine):
     attempts[1].job_state = {"no_such_column": 1}
     finish(attempts)
     assert [run.reason or run.status for run in Run.objects.order_by("id")] == ["ok", "unstorable", "ok"]
+
+
+@pytest.mark.parametrize("ending", ["error", "lost"])
+def test_a_run_that_fails_before_its_cancel_arrives_is_not_retried(engine, ending):
+    job = engine.add(max_retries=3)
+    attempt = claimed(engine, job)
+    run_cancel(OPERATOR, attempt.run_id)
+    attempt.end(ending)
+    finish([attempt])
+    assert engine.history(job) == [(ending, "")]
+
+
+def test_an_action_that_resists_its_cancel_keeps_its_place_and_ends_as_cancelled(engine, monkeypatch):
+    acting, told, released = threading.Event(), threading.Event(), threading.Event()
+
+    async def resist(attempt):
+        acting.set()
+        try:
+            await asyncio.sleep(30)
+        finally:
+            told.set()
+            await asyncio.to_thread(released.wait, 30)
+            raise ConnectionError
+
+    monkeypatch.setattr(worker, "perform", resist)
+    job = engine.add(overlap="queue")
+    engine.dispatch(job.next_run)
+    run_id = job.runs.get().id
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(tasks.execute.run, [run_id])
+        assert acting.wait(30)
+        run_cancel(OPERATOR, run_id)
+        assert told.wait(30)
+        engine.dispatch(job.next_run + timedelta(hours=1))
+        meanwhile = engine.history(job)
+        released.set()
+    assert meanwhile == [("running", ""), ("queued", "")]
+    assert (engine.history(job)[0], engine.alerts()) == (("cancelled", "requested"), [])
+
+
+def test_a_cancellation_that_leaks_from_a_library_is_an_error(engine, monkeypatch):
+    async def leak(attempt):
+        attempt.output = "Half done"
+        raise asyncio.CancelledError
+
+    monkeypatch.setattr(worker, "perform", leak)
+    run = engine.run(engine.add())
+    assert (run.status, run.reason, run.output) == ("error", "internal", "Half done")
+
+
+def fail_at_first(monkeypatch, module, name, error, times):
+    real, failures = getattr(module, name), [error] * times
+
+    def flaky(*arguments):
+        if failures:
+            raise failures.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(module, name, flaky)
+
+
+@pytest.mark.parametrize(
+    ("step", "times", "status", "log"),
+    [("claim", 3, "ok", "started\n"), ("claim", 4, "dispatched", ""), ("finish", 4, "ok", "started\n")],
+)
+def test_a_passing_database_error_is_retried_and_repeats_no_action(
+    engine, monkeypatch, tmp_path, step, times, status, log
+):
+    (tmp_path / "log").touch()
+    job = engine.add(shell=f"echo started >> {tmp_path}/log")
+    engine.dispatch(job.next_run)
+    fail_at_first(monkeypatch, worker, step, OperationalError, times)
+    tasks.execute.apply([[job.runs.get().id]])
+    assert (job.runs.get().status, (tmp_path / "log").read_text()) == (status, log)
+
+
+@pytest.mark.parametrize(("error", "runs"), [(OperationalError, 1), (BrokerError, 1), (ValueError, 0)])
+def test_celery_retries_a_task_only_for_passing_errors(engine, monkeypatch, error, runs):
+    job = engine.add()
+    Job.objects.filter(id=job.id).update(next_run=timezone.now())
+    fail_at_first(monkeypatch, tasks, "dispatch_due", error, 1)
+    assert tasks.dispatch.apply().successful() == bool(runs)
+    assert job.runs.count() == runs
