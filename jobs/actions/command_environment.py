@@ -16,7 +16,8 @@ MOST_ENV_FILE_BYTES = 1024 * 1024
 
 def workspace(agent_id: str) -> Path:
     folder = settings.CRONSITE_HOME / "workspaces" / agent_id
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 
 

@@ -1,6 +1,10 @@
 """Real processes, killed and frozen at chosen moments. `make chaos` does it at random ones."""
 
+import resource
 import signal
+import subprocess
+import sys
+from datetime import datetime
 
 import pytest
 
@@ -78,6 +82,68 @@ def test_a_stop_lets_a_run_finish_and_a_second_signal_ends_it(new_site):
     site.start()
     assert [(run["status"], run["reason"]) for run in site.runs(stuck)] == [("lost", "shutdown")]
     assert "Traceback" not in site.logs()
+
+
+def serve_into_a_pipe(site, *launcher):
+    site.processes["serve"] = server = subprocess.Popen(
+        [*launcher, sys.executable, "-m", "cronsite", "serve", "--port", str(site.port)],
+        env=site.environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    site.until(lambda: site.health().get("ok"), 90)
+    site.use_token((site.home / "token").read_text().strip())
+    return server
+
+
+def test_a_closed_terminal_stops_the_server_in_order_unless_it_runs_under_nohup(new_site):
+    site = new_site(CRONSITE_SHUTDOWN_SECONDS=1)
+    server = serve_into_a_pipe(site, "env", "--default-signal=HUP")
+    job_id, _, pid = long_command(site)
+    server.stdout.close()
+    server.send_signal(signal.SIGHUP)
+    server.wait(20)
+    assert not is_alive(pid)
+
+    server = serve_into_a_pipe(site, "nohup")
+    assert [(run["status"], run["reason"]) for run in site.runs(job_id)] == [("lost", "shutdown")]
+    server.send_signal(signal.SIGHUP)
+    assert site.run(site.add())["status"] == "ok"
+    server.terminate()
+    assert server.communicate(timeout=20)[0].count(b"Cronsite is running") == 1
+    assert server.returncode == 0
+
+
+def test_a_full_disk_loses_nothing_and_work_resumes(new_site, webhook):
+    site = new_site(**QUICK).start()
+    site.call("POST", "accounts", webhook.account)
+    ticking = site.add(every="1s", channel="webhook", deliver_response=True)
+    interrupted, _, pid = long_command(site)
+    site.until(lambda: webhook.messages)
+    before, server = site.runs(ticking, "ok"), site.processes["serve"].pid
+
+    limits = resource.prlimit(server, resource.RLIMIT_FSIZE)
+    resource.prlimit(server, resource.RLIMIT_FSIZE, (0, limits[1]))
+    refused = site.http.post("jobs", json={"name": "refused", "every": "1h", "text": "Hello"})
+    assert (refused.status_code, refused.json()["code"]) == (503, "DATABASE_UNAVAILABLE")
+    site.until(lambda: not is_alive(pid) and not site.health()["ok"])
+    during = site.runs(ticking, "ok")
+    assert [run["id"] for run in during[: len(before)]] == [run["id"] for run in before]
+    resource.prlimit(server, resource.RLIMIT_FSIZE, limits)
+
+    site.until(lambda: site.runs(interrupted, "lost") and len(site.runs(ticking, "ok")) > len(during) + 1)
+    site.call("PUT", f"jobs/{ticking}", {"enabled": False})
+    succeeded = {run["id"] for run in site.runs(ticking, "ok")}
+    site.until(
+        lambda: succeeded <= {message["run_id"] for message in webhook.messages if message["text"] == "Hello"}
+    )
+    rows = [run for run in site.runs(ticking) if run["attempt"] == 1]
+    first, last = (datetime.fromisoformat(run["scheduled_for"]) for run in (rows[0], rows[-1]))
+    assert sum(run["slots"] for run in rows) == (last - first).total_seconds() + 1
+    assert site.call("GET", "jobs", q="refused")["total"] == 0
+    assert site.until(lambda: site.health()["ok"])
 
 
 def test_a_long_run_holds_up_no_other_and_can_be_cancelled(shared_site):

@@ -51,13 +51,17 @@ def test_an_agent_job_runs_with_its_memory_and_reaches_a_signed_webhook(mode, ne
     assert "Traceback" not in site.logs()
 
 
-def test_the_first_start_prints_a_command_that_works_as_pasted(new_site):
-    site = new_site().start()
+def test_the_first_start_prints_a_command_that_works_as_pasted_and_keeps_its_files_private(new_site):
+    site = new_site()
+    site.home.mkdir(mode=0o755)
+    site.start()
     add, inbox = site.until(lambda: re.findall(r"(?m)^  (CRONSITE_HOME=.*)$", site.logs()))
     assert site.execute("sh", "-c", add, CRONSITE_HOME="").returncode == 0
     site.until(lambda: "Hello from Cronsite" in site.execute("sh", "-c", inbox, CRONSITE_HOME="").stdout)
-    for name in ("token", "secret_key", "admin_password", "cronsite.sqlite3"):
-        assert stat.S_IMODE((site.home / name).stat().st_mode) == 0o600
+    site.run(site.add(shell="true"))
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in site.home.iterdir()}
+    assert modes.keys() >= {"token", "secret_key", "admin_password", "cronsite.sqlite3-wal", "workspaces"}
+    assert [name for name, mode in modes.items() if mode & 0o077] == []
 
 
 def test_a_stored_token_goes_only_to_its_own_server(shared_site, webhook, tmp_path):
