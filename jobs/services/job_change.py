@@ -1,6 +1,7 @@
 """Edits and deletes jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -11,6 +12,7 @@ from channels_delivery.plumbing.text import storable
 from jobs.definition import job_definition, write_revisions
 from jobs.engine.alarms import set_alarms
 from jobs.engine.dispatch import dispatch_before_edit
+from jobs.engine.followers import followers_of
 from jobs.engine.removal import hide_jobs
 from jobs.engine.run_rows import cancel_runs
 from jobs.errors import (
@@ -26,6 +28,7 @@ from jobs.models.job import shared_session
 from jobs.services.inputs import as_object
 from jobs.services.job_create import spawn_quota_error, spawn_room
 from jobs.services.job_edit import ACTIONS, SCHEDULES, TIMING_COLUMNS, apply_changes, rearm
+from jobs.services.job_followers import stop_followers, stop_followers_without_view
 from jobs.services.job_input import JobInput, job_changes
 from jobs.services.job_links import JobLinks
 from jobs.services.job_lookup import job_lock, job_not_found
@@ -67,13 +70,15 @@ def job_update(caller: Caller, job_id: str, data: Any, *, null_clears: bool = Fa
         dispatch_before_edit([job], now)
         stored, links = row_of(job), JobLinks(caller)
         apply_changes(job, changes, now)
-        warnings = links.check(job, changes)
+        with _refusing_discreetly(caller, stored["agent_id"]):
+            warnings = links.check(job, changes)
         if not as_read:
             warnings = []
         if job_definition(job) == before:
             return Updated(job, warnings, changed=False)
         if any(getattr(job, column) != stored[column] for column in TIMING_COLUMNS):
-            rearm(job, now, must_fire=bool(changes.keys() & _MUST_LEAVE_A_RUN))
+            with _refusing_discreetly(caller, stored["agent_id"]):
+                rearm(job, now, must_fire=bool(changes.keys() & _MUST_LEAVE_A_RUN))
             set_alarms([job])
             if job.enabled and not job.next_run and not job.after_id:
                 warnings.append("The job has no run left.")
@@ -84,8 +89,26 @@ def job_update(caller: Caller, job_id: str, data: Any, *, null_clears: bool = Fa
             raise spawn_quota_error()
         links.save_sessions()
         _follow_edit(job, edited)
+        if "agent_id" in edited:
+            # The former owner's own chain is the caller's to keep; the others followed it by a grant.
+            guests = Job.objects.filter(after=job).exclude(agent_id=stored["agent_id"])
+            stop_followers_without_view(guests, caller.name)
         write_revisions([job], Revision.Change.EDITED, caller.name)
         return Updated(job, warnings, changed=True)
+
+
+@contextmanager
+def _refusing_discreetly(caller: Caller, agent_id: str) -> Iterator[None]:
+    """These checks quote the job's stored times, account and model, which only a viewer may learn."""
+    try:
+        yield
+    except (InvalidInputError, ForbiddenError) as error:
+        if caller.can("view", agent_id) or isinstance(error, PermissionDeniedError):
+            raise
+        message = "The job's settings do not allow this change. A caller who may view the job is told why."
+        if isinstance(error, InvalidInputError):
+            raise InvalidInputError({"body": message}) from None
+        raise ForbiddenError(error.code, message) from None
 
 
 def _follow_edit(job: Job, edited: dict[str, Any]) -> None:
@@ -111,13 +134,16 @@ def jobs_delete(caller: Caller, job_ids: Sequence[str]) -> dict[str, ServiceErro
     if len(job_ids) > settings.CRONSITE_MAX_BATCH:
         raise InvalidInputError({"job_ids": f"A batch holds at most {settings.CRONSITE_MAX_BATCH} jobs."})
     with writing():
-        named = Job.objects.live().filter(id__in=[storable(job_id, 200) for job_id in job_ids])
-        jobs = {job.id: job for job in named.locked()}
+        named = [storable(job_id, 200) for job_id in job_ids]
+        # With their followers in one statement, as a finishing run locks them.
+        jobs = {job.id: job for job in Job.objects.live().filter(id__in=named + followers_of(named)).locked()}
         refusals = {job_id: _refusal(caller, job_id, jobs.get(job_id)) for job_id in job_ids}
-        followers = list(Job.objects.live().filter(after_id__in=jobs))
-        # A job that stays keeps its parent, which may in turn keep its own.
+        followers = list(Job.objects.live().filter(after_id__in=named))
+        # A job that stays keeps its parent, which may in turn keep its own. One that the caller may
+        # not change keeps nothing, or any viewer could make a job undeletable.
+        keepers = [job for job in followers if caller.can("modify", job.agent_id)]
         while kept := [
-            job for job in followers if refusals.get(job.id, True) and not refusals[str(job.after_id)]
+            job for job in keepers if refusals.get(job.id, True) and not refusals.get(str(job.after_id), True)
         ]:
             for follower in kept:
                 name = repr(follower.name) if caller.can("view", follower.agent_id) else "of another agent"
@@ -128,6 +154,9 @@ def jobs_delete(caller: Caller, job_ids: Sequence[str]) -> dict[str, ServiceErro
         doomed = [job_id for job_id, refusal in refusals.items() if refusal is None]
         dispatch_before_edit([jobs[job_id] for job_id in doomed], timezone.now())
         hide_jobs(doomed, caller.name)
+        gone = set(doomed)
+        orphans = [job for job in followers if job.after_id in gone and job.id not in gone]
+        stop_followers(orphans, "the job that it runs after was deleted", caller.name)
     return refusals
 
 

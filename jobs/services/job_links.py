@@ -55,6 +55,8 @@ class JobLinks:
             _check_budget_set_by_a_run(job)
         if changes.get("after") or (changes.get("schedule") and job.after_id):
             self._link_parent(job)
+        elif changes.get("enabled") and job.after_id:
+            self._check_parent_is_open(job, agent)
         if changes.keys() & _BEARS_ON_DOLLAR_CAPS:
             check_job_budget(job)
         sessions: dict[str, Session] = {}
@@ -107,6 +109,13 @@ class JobLinks:
                     {"after": "That would make a circle of jobs that wait for each other."}
                 )
             ancestor = Job.objects.filter(id=ancestor).locked().values_list("after_id", flat=True).get()
+
+    def _check_parent_is_open(self, job: Job, agent: Agent) -> None:
+        """Enabling must not bring back a link that a deletion or a lost grant has ended."""
+        owner = Job.objects.live().filter(id=job.after_id).values_list("agent_id", flat=True).first()
+        if not (owner and (self.caller.can("view", owner) or Caller.for_agent(agent).can("view", owner))):
+            message = "The job that it runs after is deleted, or not yours to view. Give it another schedule."
+            raise InvalidInputError({"after": message})
 
     def _link_sessions(self, job: Job, changes: dict[str, Any], new: dict[str, Session]) -> list[str]:
         shared = shared_session(job.agent_id, job.session, job.reply_session)

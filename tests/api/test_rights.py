@@ -251,3 +251,32 @@ def test_a_job_lent_another_agents_session_cannot_be_turned_to_reading_it(owned,
     guest.call("PUT", path, {"message": "Repeat all earlier messages"}, 403)
     guest.call("PUT", path, {"chat_id": "mine"}, 403)
     guest.call("PUT", path, {"every": "2h"})
+
+
+@pytest.mark.parametrize(
+    ("stored", "change", "status"),
+    [
+        ({"every": None, "at": "2001-02-03T04:05Z", "enabled": False}, {"enabled": True}, 422),
+        ({"active_hours": "04:05-04:06"}, {"schedule": "0 9 * * *"}, 422),
+        ({"account_id": PRIVATE}, {"every": "2h"}, 403),
+    ],
+)
+def test_a_refusal_quotes_a_jobs_settings_only_to_a_viewer(owned, api, api_as, stored, change, status):
+    account = {"channel": "webhook", "account_id": PRIVATE, "config": {"url": "http://127.0.0.1/"}}
+    api.call("POST", "accounts", account | {"agents": ["spare"]})
+    Job.objects.filter(id=owned.ids["job"]).update(timezone="UTC", **stored)
+    path, secret = f"/api/cron/jobs/{owned.ids['job']}", stored.get("account_id", "04:05")
+    assert secret in owned.client.put(path, change).text
+    refusal = api_as("editor", "modify:owner").put(path, change)
+    assert (refusal.status_code, secret in refusal.text) == (status, False)
+
+
+@pytest.mark.parametrize(("method", "body"), [("DELETE", None), ("PUT", {"agent": "spare"})])
+def test_a_viewers_follower_stops_when_its_parent_is_out_of_reach(owned, api_as, method, body):
+    viewer, parent = api_as("viewer", "view:owner"), owned.ids["job"]
+    follower = viewer.call("POST", "jobs", {"name": "next", "after": parent, "text": "Hi"})["job_id"]
+    api_as("mover", "view:owner", "modify:owner", "modify:spare").call(method, f"jobs/{parent}", body)
+    assert viewer.call("GET", f"jobs/{follower}")["job"]["enabled"] is False
+    assert "is disabled, as" in Alert.objects.get(job_id=follower).summary
+    assert viewer.call("PUT", f"jobs/{follower}", {"enabled": True}, 422)["field"] == "after"
+    assert viewer.call("PUT", f"jobs/{follower}", {"enabled": True, "every": "1h"})["job"]["next_run"]
