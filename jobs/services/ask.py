@@ -87,7 +87,7 @@ def ask(caller: Caller, text: Any, **context: Any) -> Answer:
     """`context` holds the other fields of AskInput. A bare yes or no answers the waiting proposals."""
     context = given(checked(AskInput, {"text": text, **context}))
     text = context.pop("text")
-    word, waiting = text.lower().rstrip(".!。！ "), proposals.proposals_waiting(caller)
+    word, waiting = text.lower().rstrip(".!。！ "), proposals.proposals_waiting(caller, _chat_name(context))
     if waiting and word in _YES | _NO:
         with writing():
             answers = [(ask_confirm if word in _YES else ask_decline)(caller, each) for each in waiting]
@@ -178,13 +178,17 @@ class _Turn:
             arguments["source_turn"] = self.source_turn
             if self.chat and not arguments.keys() & {"channel", "chat_id", "reply_session"}:
                 arguments = self.chat | {"deliver_response": True} | arguments
-        result, proposal = proposals.perform_or_propose(self.caller, tool, arguments)
+        result, proposal = proposals.perform_or_propose(self.caller, tool, arguments, _chat_name(self.chat))
         if proposal:
             self.proposed[proposal["id"]] = proposal
             return {"status": "Not done yet. The user is now being asked for a yes.", "job": proposal["job"]}
         if result.get("changed") is not False:
             self.done.setdefault((name, result["job"]["id"]), (tool, result))
         return result
+
+
+def _chat_name(context: dict[str, Any]) -> str:
+    return ":".join(context[name] for name in ("channel", "account_id", "chat_id") if name in context)
 
 
 def _zone(name: str) -> ZoneInfo:

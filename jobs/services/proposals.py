@@ -27,7 +27,7 @@ class Proposal(TypedDict):
 
 
 def perform_or_propose(
-    caller: Caller, tool: Tool, arguments: dict[str, Any]
+    caller: Caller, tool: Tool, arguments: dict[str, Any], chat: str = ""
 ) -> tuple[Result, Proposal | None]:
     """The work is always done first, and then undone if it needs a yes, so no refusal is ever proposed."""
     with writing():
@@ -42,7 +42,8 @@ def perform_or_propose(
         arguments = arguments | {"job": job["id"]}
     else:
         del job["id"]
-    content = json.dumps({"tool": tool.name, "arguments": arguments, "revision": revision}, sort_keys=True)
+    proposed = {"tool": tool.name, "arguments": arguments, "revision": revision, "chat": chat}
+    content = json.dumps(proposed, sort_keys=True)
     with writing():
         session, _ = Session.objects.get_or_create(
             name=_shelf(caller), defaults={"agent_id": caller.own_agent}
@@ -53,8 +54,9 @@ def perform_or_propose(
     return result, Proposal(id=stored.id, tool=tool.name, summary=summary, arguments=arguments, job=job)
 
 
-def proposals_waiting(caller: Caller) -> list[int]:
-    return list(_waiting(caller).order_by("id").values_list("id", flat=True))
+def proposals_waiting(caller: Caller, chat: str = "") -> list[int]:
+    """Those made in this chat: one token may serve many, and a yes in another is about something else."""
+    return [row.id for row in _waiting(caller).order_by("id") if json.loads(row.content)["chat"] == chat]
 
 
 def proposal_confirm(caller: Caller, proposal_id: int) -> tuple[Tool, Result]:

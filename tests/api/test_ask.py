@@ -149,3 +149,12 @@ def test_asking_is_bounded(ask, agent_model, api, settings, monkeypatch):
 
 def test_without_a_model_it_says_what_to_set(engine, api):
     assert "cronsite model set" in api.call("POST", "ask", {"text": "Hi"}, 400)["message"]
+
+
+def test_a_yes_in_another_chat_confirms_nothing(ask, engine):
+    engine.add()
+    here, there = ({"channel": "webhook", "chat_id": chat} for chat in ("here", "there"))
+    ask(DELETE, "Shall I?", **here)
+    assert (ask("Yes to what?", text="yes", **there)["changes"], names()) == ([], ["job"])
+    ask(DELETE, "Shall I?", **here)
+    assert (ask(text="yes", **here)["changes"][0]["action"], names()) == ("deleted", [])
