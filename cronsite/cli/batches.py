@@ -1,12 +1,13 @@
 """Creates and deletes many jobs. The good items go through, and each other one is reported by its index."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from cronsite.cli.failure import Failure
 from cronsite.cli.job_text import print_jobs
-from cronsite.cli.lookup import Job
+from cronsite.cli.lookup import Job, is_builtin
 from cronsite.cli.output import one_line, print_json, progress, say, wants_json, warn
 from cronsite.cli.reading import read_text
 from cronsite.client import ApiError, Client
@@ -24,8 +25,24 @@ class BatchFailure(Failure):
 
 def create_from_file(client: Client, path: str) -> Report:
     items = _read_items(path)
-    with progress(f"Creating {len(items)} jobs"):
-        return client.request("POST", "jobs/batch", {"jobs": items})
+    # A saved list holds the other server's built-in jobs, whose copies would only spend tokens.
+    builtins = {
+        index: item["id"]
+        for index, item in enumerate(items)
+        if isinstance(item, dict) and is_builtin(str(item.get("id")))
+    }
+    indexes = [index for index in range(len(items)) if index not in builtins]
+    turn = os.environ.get("CRONSITE_SOURCE_TURN")
+    if turn:
+        items = [{"source_turn": turn, **item} if isinstance(item, dict) else item for item in items]
+    with progress(f"Creating {len(indexes)} jobs"):
+        report = client.request("POST", "jobs/batch", {"jobs": [items[index] for index in indexes]})
+    for error in report["errors"]:
+        error["index"] = indexes[error["index"]]
+    report["warnings"] += [
+        f"Item {index} is left out: {name} is built in." for index, name in builtins.items()
+    ]
+    return report
 
 
 def print_creations(report: Report) -> None:

@@ -30,6 +30,13 @@ def with_callers_chat(fields: dict[str, Any]) -> dict[str, Any]:
     return chat | fields if is_same_channel else fields
 
 
+def chat_to_deliver_to(job: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """When delivery is turned on for a job with no chat, the caller's fills what the job leaves open."""
+    if not changes.get("deliver_response") or job.get("hidden") or job["chat_id"]:
+        return changes
+    return with_callers_chat({name: job[name] for name in ("channel", "account_id") if job[name]} | changes)
+
+
 def parse_chat(text: str) -> dict[str, str]:
     """From CHANNEL[/ACCOUNT]:CHAT, or `here`."""
     if text.strip().lower() == "here":

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cronsite.cli import batches, conversation, job_actions
-from cronsite.cli.chat import no_chat_failure, parse_chat, with_callers_chat
+from cronsite.cli.chat import chat_to_deliver_to, no_chat_failure, parse_chat, with_callers_chat
 from cronsite.cli.command import Program, Verb
 from cronsite.cli.failure import Exit, Failure
 from cronsite.cli.job_fields import given
@@ -143,10 +143,9 @@ def update(job_id: str, here: bool, **flags: Any) -> None:
     if not changes:
         raise Failure("INVALID_INPUT", "Nothing to change. Give at least one flag, such as --schedule.")
     job = _to_change(client, job_id)
-    if changes.get("deliver_response") and job.get("channel", "unseen") is None:
-        changes = with_callers_chat(changes)
-        if not changes.get("channel"):
-            raise no_chat_failure("--deliver", "true")
+    changes = chat_to_deliver_to(job, changes)
+    if changes.get("deliver_response") and not (job.get("hidden") or (job | changes)["channel"]):
+        raise no_chat_failure("--deliver", "true")
     _update(client, job, changes, "Updated")
 
 

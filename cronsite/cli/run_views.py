@@ -13,8 +13,8 @@ _TIMES = ("scheduled_for", "due_at", "started_at", "finished_at")
 
 
 def run_json(run: Run) -> dict[str, Any]:
-    """With times in epoch milliseconds, like a job's."""
-    return camel_keys(run | {name: epoch_ms(run[name]) for name in _TIMES})
+    """With times in epoch milliseconds, like a job's. A run that the caller may not view has none."""
+    return camel_keys(run | {name: epoch_ms(run[name]) for name in _TIMES if name in run})
 
 
 def run_detail_json(detail: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from jobs.services.runs import run_start
 
 class JobQuery(PageQuery):
     agent = serializers.CharField(required=False)
+    own = serializers.BooleanField(required=False, help_text="Without `agent`: the caller's, if it is one.")
     tag = serializers.CharField(required=False)
     enabled = serializers.BooleanField(required=False)
     q = serializers.CharField(required=False, max_length=200, help_text="Text to look for.")
@@ -45,6 +46,8 @@ class JobList(TypedDict):
     jobs: list[JobReply]
     total: int
     visibility: str
+    agent: str | None
+    """The agent that the list is narrowed to."""
 
 
 class JobDetail(TypedDict):
@@ -83,9 +86,12 @@ class JobViewSet(ServiceViewSet):
         """Jobs, newest first. Without `limit`, all of them."""
         query = self.query(JobQuery)
         limit, offset = query.pop("limit", None), query.pop("offset", 0)
+        if query.pop("own", False) and self.caller.agent_id:
+            query.setdefault("agent", self.caller.agent_id)
         jobs, total = page(job_list(self.caller, **query).defer("notepad", "watch_baseline"), limit, offset)
         visibility = "full" if self.caller.has_all("view") else "scoped"
-        return Response(JobList(jobs=[job_reply(job) for job in jobs], total=total, visibility=visibility))
+        shown = [job_reply(job) for job in jobs]
+        return Response(JobList(jobs=shown, total=total, visibility=visibility, agent=query.get("agent")))
 
     @documented(JobCreated, NewJobInput, parameters=[OpenApiParameter("Idempotency-Key", str, "header")])
     def create(self, request: Request) -> Response:

@@ -121,3 +121,10 @@ def test_a_reply_session_brings_its_own_chat(cli, group):
     cli("sessions rm", name, exits=3)
     cli("sessions rm", name, "--execute")
     assert cli.json("sessions list")["sessions"] == []
+
+
+def test_account_completes_a_chat_that_names_none(cli):
+    cli.add(flags="--every 30d --text Hello --to telegram:123 --account bot")
+    assert [(job["account_id"], job["chat_id"]) for job in cli.jobs()] == [("bot", "123")]
+    clash = cli.error("add other --every 30d --text Hello --to telegram/one:123 --account two")
+    assert clash["field"] == "to"

@@ -182,3 +182,11 @@ def test_text_cannot_drive_the_terminal(cli):
         assert not set(printed) & set("\x1b\x07\x9b\r\u202e")
     assert cli.json("show", job_id)["job"]["text"] == hostile
     assert len(cli("list").stdout.splitlines()) == 2
+
+
+def test_rm_shows_no_plan_that_would_be_refused(cli, new_agent):
+    command = cli.add("command", "--every 30d --shell date")
+    partner = new_agent(f"view:{cli.agent}", f"modify:{cli.agent}")
+    assert partner.error("rm", command)["requiredCapability"] == "shell"
+    cli.add("child", "--after command --text x")
+    assert cli.error("rm command")["code"] == "JOB_HAS_FOLLOWERS"

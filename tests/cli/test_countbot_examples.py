@@ -154,3 +154,25 @@ def test_a_list_saved_from_countbot_loads_as_it_is(cli):
     }
     cli("batch-create --file -", stdin=json.dumps({"jobs": [saved]}))
     assert [(job["name"], job["enabled"], job["run_count"]) for job in cli.jobs()] == [("日报", False, 0)]
+
+
+def test_a_saved_heartbeat_is_left_out_and_the_indexes_stay_the_files(cli):
+    saved = [TASKS[0] | {"id": "builtin:heartbeat"}, {"name": "half"}, TASKS[1]]
+    error = cli.error("batch-create --file -", stdin=json.dumps({"jobs": saved}))
+    assert [item["index"] for item in error["errors"]] == [1]
+    assert "Item 0 is left out: builtin:heartbeat is built in." in error["warnings"]
+    assert [job["name"] for job in cli.jobs()] == [TASKS[1]["name"]]
+
+
+def test_a_replayed_turn_repeats_no_batch(cli):
+    for _ in range(2):
+        cli("manager batch-create --file -", stdin=json.dumps(TASKS), CRONSITE_SOURCE_TURN="turn-1")
+    assert len(cli.jobs()) == len(TASKS)
+
+
+@pytest.mark.parametrize("line", ["manager update job --deliver true", "set job deliver true"])
+def test_a_job_with_a_channel_but_no_chat_takes_the_current_chat_and_keeps_its_account(cli, group, line):
+    cli.add(flags="--every 30d --text Hello --channel webhook --account own --no-deliver")
+    cli(line, **group.variables)
+    [job] = cli.jobs()
+    assert (job["account_id"], job["chat_id"], job["deliver_response"]) == ("own", "team", True)

@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_wait_shows_the_result_and_its_delivery(cli, group):
     cli.add("Digest", f"--every 30d --message News? --to {group.address}")
     printed = cli("run Digest --execute --wait").stdout
@@ -112,3 +115,11 @@ def test_the_notepad_can_be_corrected(cli, module_model):
     assert cli("notepad job").stdout == "Last seen: 41\n"
     cli.site.run(job_id)
     assert b"Last seen: 41" in module_model.requests[-1].body
+
+
+@pytest.mark.parametrize("flags", ["", "--json"])
+def test_a_run_can_be_cancelled_by_a_caller_who_may_not_view_it(cli, new_agent, flags):
+    job_id, editor = cli.add(flags="--every 30d --shell 'sleep 20'"), new_agent(f"modify:{cli.agent}")
+    run_id = editor.json("run --execute", job_id)["runId"]
+    shown = editor(f"cancel {run_id} {flags}").stdout
+    assert (str(run_id) in shown, job_id in shown) == (True, False)

@@ -71,11 +71,12 @@ def command(tags: tuple[str, ...], deliver: bool | None, isolated: bool, **flags
 
 def _with_target(fields: dict[str, Any], deliver: bool | None) -> dict[str, Any]:
     if "to" in fields:
-        if fields.keys() & {"channel", "account_id", "chat_id"}:
+        names_account = "/" in fields["to"].partition(":")[0]
+        if fields.keys() & {"channel", "chat_id"} or (names_account and "account_id" in fields):
             raise Failure(
                 "INVALID_INPUT", "Give either --to, or --channel, --account and --chat-id.", field="to"
             )
-        fields |= parse_chat(fields.pop("to"))
+        fields = parse_chat(fields.pop("to")) | fields
     if deliver is False:
         return fields | {"deliver_response": False}
     if fields.get("reply_session") and not fields.keys() & {"channel", "chat_id"}:

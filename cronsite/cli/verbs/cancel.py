@@ -30,7 +30,7 @@ def command(run: int | None, job: str | None) -> None:
         for each in runs:
             say(
                 f"Cancelled run {each['id']}."
-                if each["finished_at"]
+                if each["status"] == "cancelled"
                 else f"Run {each['id']} is being stopped."
             )
 

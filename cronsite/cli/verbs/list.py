@@ -32,10 +32,9 @@ MOST_IN_A_PAGE = 500
 def command(**flags: Any) -> None:
     """List jobs, newest first."""
     client, limit, offset = Client(), min(flags["limit"], MOST_IN_A_PAGE), flags["offset"]
-    agent = flags["agent"] or (None if flags["all_agents"] else client.request("GET", "status")["agent"])
-    query = {"agent": agent, "tag": flags["tag"], "enabled": flags["enabled"], "q": flags["search"]}
-    reply = client.request("GET", "jobs", limit=limit, offset=offset, **query)
-    jobs, total = reply["jobs"], reply["total"]
+    query = {"agent": flags["agent"], "tag": flags["tag"], "enabled": flags["enabled"], "q": flags["search"]}
+    reply = client.request("GET", "jobs", limit=limit, offset=offset, own=not flags["all_agents"], **query)
+    jobs, total, agent = reply["jobs"], reply["total"], reply["agent"]
     next_offset = offset + len(jobs) if offset + len(jobs) < total else None
     next_command = _command_line(flags | {"limit": limit, "offset": next_offset}) if next_offset else None
 
@@ -52,6 +51,8 @@ def command(**flags: Any) -> None:
         write_json(
             {"total": total, "pagination": pagination, "filters": filters, "items": items, "jobs": items}
         )
+    elif total and not jobs:
+        say(f"--offset {offset} is past the last of {total} jobs.")
     elif not jobs:
         say(f"No jobs{f' of the agent {agent}' if agent else ''} found. See `cronsite add --help`.")
     else:

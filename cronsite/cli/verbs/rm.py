@@ -2,7 +2,7 @@ from cronsite.cli.brake import brake, execute_option
 from cronsite.cli.command import verb
 from cronsite.cli.job_fields import given
 from cronsite.cli.job_json import change_json, job_plan
-from cronsite.cli.lookup import is_builtin, job_argument, job_label, job_path, job_to_change
+from cronsite.cli.lookup import job_argument, job_label, job_path, job_to_change
 from cronsite.cli.output import print_json, say
 from cronsite.client import Client
 
@@ -19,11 +19,10 @@ def command(job: str, execute: bool) -> None:
     """Delete a job. Its runs stay until retention ends."""
     client = Client()
     found = job_to_change(client, job)
-    # A built-in job has no plan to show: the server refuses to delete it, and says why.
-    if not is_builtin(found["id"]):
-        brake(
-            execute, f"delete {job_label(found)}", job_plan(found) | given({"enabled": found.get("enabled")})
-        )
+    if not execute:
+        # The tool's dry run meets every check of the real deletion, so no plan is shown that would fail.
+        client.request("POST", "tools/delete_job/call", {"job": found["id"]})
+    brake(execute, f"delete {job_label(found)}", job_plan(found) | given({"enabled": found.get("enabled")}))
     client.request("DELETE", job_path(found))
     if not print_json(change_json("deleted", found["id"], found)):
         say(f"Deleted {job_label(found)}.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cronsite.cli.budgets import CLEARING, edited_budget
-from cronsite.cli.chat import parse_chat, with_callers_chat
+from cronsite.cli.chat import chat_to_deliver_to, parse_chat
 from cronsite.cli.command import verb
 from cronsite.cli.job_actions import update_job
 from cronsite.cli.job_fields import SET_KEYS, SWITCH_KEYS, split_list
@@ -79,6 +79,4 @@ def _changes(job: Job, name: str, value: str) -> dict[str, Any]:
         return {name: edited_budget(job.get("budget"), value)}
     if name not in SWITCH_KEYS.values():
         return {name: value}
-    changes = {name: click.BOOL.convert(value, None, click.get_current_context())}
-    needs_chat = changes.get("deliver_response") and job.get("channel", "unseen") is None
-    return with_callers_chat(changes) if needs_chat else changes
+    return chat_to_deliver_to(job, {name: click.BOOL.convert(value, None, click.get_current_context())})
