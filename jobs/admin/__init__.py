@@ -1,43 +1,25 @@
-"""A plain admin. Rows are read here; actions go through the services."""
+"""The admin. Its pages read through the services' lookups and write through the services, as a Caller."""
 
-from typing import Any
+from django.contrib import admin
+from django.urls import URLPattern, path
+from django.views.i18n import set_language
 
-from django.contrib import admin, messages
-from django.db.models import QuerySet
-from django.http import HttpRequest
-
-from channels_delivery.models import Delivery
-from jobs.errors import ServiceError
-from jobs.models import Alert, Job, Message, Run
-from jobs.services.policy import Caller
-from jobs.services.runs import run_start
+from jobs.admin import accounts, agents, ask, beat, job_list, overview, runs, sign_in, users  # noqa: F401
+from jobs.admin.pages import route
 
 
-class ReadOnlyAdmin(admin.ModelAdmin):
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    has_change_permission = has_delete_permission = has_add_permission
-
-
-@admin.register(Job)
-class JobAdmin(ReadOnlyAdmin):
-    list_display = ("name", "schedule", "timezone", "enabled", "next_run", "last_status")
-    actions = ("run_now",)
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        return Job.objects.live()
-
-    @admin.action
-    def run_now(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        for job in jobs:
-            try:
-                run_start(Caller.for_user(request.user) or Caller(str(request.user)), job.id)
-            except ServiceError as error:
-                self.message_user(request, error.message, messages.ERROR)
+def _extra_urls() -> list[URLPattern]:
+    return [
+        path("login/", sign_in.login),
+        path("language/", set_language, name="language"),
+        route("inbox/", overview.inbox, "inbox"),
+        route("pause/", overview.pause, "pause"),
+        route("budget/", overview.budget, "budget"),
+        route("ask/", ask.question, "ask"),
+        route("ask/<int:proposal_id>/", ask.decide, "ask_decide"),
+    ]
 
 
-admin.site.register(
-    Run, ReadOnlyAdmin, list_display=("id", "job", "status", "scheduled_for", "delivery_status")
-)
-admin.site.register([Alert, Delivery, Message], ReadOnlyAdmin)
+admin.site.extra_urls = _extra_urls  # type: ignore[attr-defined]
+admin.site.index_template = "cronsite/dashboard.html"
+admin.site.login_template = "cronsite/login.html"

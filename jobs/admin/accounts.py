@@ -1,0 +1,108 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from channels_delivery.models import Account
+from channels_delivery.registry import ChannelError, channel_named, channel_names
+from jobs.admin.account_form import AccountForm
+from jobs.admin.lists import ServiceAdmin, part
+from jobs.admin.pages import caller_of, page, reporting
+from jobs.errors import ConflictError, InvalidInputError, NotFoundError
+from jobs.services.accounts import account_delete, account_list, account_save, account_test, require_superadmin
+
+_LIST = "admin:channels_delivery_account_changelist"
+_PAGE = "admin:channels_delivery_account_change"
+
+
+def add(request: HttpRequest) -> HttpResponse:
+    require_superadmin(caller_of(request))
+    if (channel := request.GET.get("channel")) in channel_names():
+        account = Account(channel=channel, account_id=request.GET.get("account") or "default")
+        return _form_page(request, account, _("New account"))
+    channels = [name for name in channel_names() if name != "web"]
+    return page(request, "channels", _("New account"), channels=channels, trail=_trail())
+
+
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    account = _account(request, pk)
+    return _form_page(request, account, str(account))
+
+
+@require_POST
+def test(request: HttpRequest, pk: int) -> HttpResponse:
+    account = _account(request, pk)
+    with reporting(request, gettext("The test message was sent.")):
+        account_test(caller_of(request), account.channel, account.account_id, request.POST.get("chat_id", ""))
+    return redirect(_PAGE, pk)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    account = _account(request, pk)
+    with reporting(request, gettext("The account is deleted.")):
+        account_delete(caller_of(request), account.channel, account.account_id)
+    return redirect(_LIST)
+
+
+def _form_page(request: HttpRequest, account: Account, title: Any) -> HttpResponse:
+    try:
+        channel = channel_named(account.channel)
+    except ChannelError as error:
+        raise ConflictError("UNKNOWN_CHANNEL", str(error)) from None
+    caller, form = caller_of(request), AccountForm(request.POST or None, account)
+    if form.is_valid():
+        with form.showing_refusals():
+            data = form.account_data()
+            namesakes = account_list(caller).filter(channel=account.channel, account_id=data["account_id"])
+            if not account.pk and namesakes.exists():
+                raise InvalidInputError({"account_id": gettext("This channel has an account of that name.")})
+            saved = account_save(caller, data)
+            messages.success(request, gettext("Saved."))
+            return redirect(_PAGE, saved.pk)
+    return page(request, "account", title, form=form, account=account, channel=channel, trail=_trail())
+
+
+def _account(request: HttpRequest, pk: int) -> Account:
+    if account := account_list(caller_of(request)).filter(pk=pk).first():
+        return account
+    raise NotFoundError("ACCOUNT_NOT_FOUND", gettext("There is no such account."))
+
+
+def _trail() -> list[tuple[Any, str]]:
+    return [(_("Chat accounts"), reverse(_LIST))]
+
+
+@admin.register(Account)
+class AccountAdmin(ServiceAdmin):
+    title, add_text = _("Chat accounts"), _("New account")
+    empty_text = _("There is no account yet, so results stay in the inbox.")
+    list_display = ("account", "senders", "added")
+    ordering = ("channel", "account_id")
+    views = [
+        ("add/", add, "add"),
+        ("<int:pk>/change/", edit, "change"),
+        ("<int:pk>/test/", test, "test"),
+        ("<int:pk>/delete/", delete, "delete"),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
+        return account_list(caller_of(request))
+
+    @admin.display(description=_("Account"))
+    def account(self, account: Account) -> str:
+        return part("link", url=reverse(_PAGE, args=[account.pk]), words=account)
+
+    @admin.display(description=_("Agents"))
+    def senders(self, account: Account) -> str:
+        return ", ".join(account.agents) or gettext("All")
+
+    @admin.display(description=_("Created"))
+    def added(self, account: Account) -> str:
+        return part("time", moment=account.created_at)

@@ -1,0 +1,106 @@
+"""django-celery-beat's own pages, in Unfold's look. The rows that Cronsite keeps are read-only."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_celery_beat import admin as stock
+from django_celery_beat import models
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+
+from jobs.admin.lists import UncountedList, part
+from jobs.engine.alarms import ALARM_PREFIX
+
+_OURS = "cronsite:"
+
+admin.site.unregister(
+    [
+        models.PeriodicTask,
+        models.CrontabSchedule,
+        models.IntervalSchedule,
+        models.ClockedSchedule,
+        models.SolarSchedule,
+    ]
+)
+
+
+class TaskSelect(UnfoldAdminSelectWidget, stock.TaskSelectWidget):
+    pass
+
+
+class PeriodicTaskForm(stock.PeriodicTaskForm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.fields["task"].widget = UnfoldAdminTextInputWidget()
+        self.fields["regtask"].widget = TaskSelect()
+
+    def clean_name(self) -> str:
+        if self.cleaned_data["name"].lower().startswith(_OURS):
+            raise forms.ValidationError(_("Names that start with cronsite: are reserved."))
+        return self.cleaned_data["name"]
+
+
+class OursAreReadOnly(UncountedList):
+    ordering = ("-id",)
+
+    def is_ours(self, row: Any) -> bool:
+        """Jobs share schedule rows, so an edit to one would move other jobs' alarms."""
+        return row.periodictask_set.filter(name__startswith=_OURS).exists()
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_change_permission(request, obj) and not (obj and self.is_ours(obj))
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_delete_permission(request, obj) and not (obj and self.is_ours(obj))
+
+
+@admin.register(models.PeriodicTask)
+class PeriodicTaskAdmin(OursAreReadOnly, stock.PeriodicTaskAdmin):
+    form = PeriodicTaskForm
+    change_form_template = date_hierarchy = None
+    list_display = ("name", "job", "enabled", "scheduler", "last_run_at")
+    list_filter = ("enabled", "one_off")
+    search_fields = ("name", "task", "description")
+    sortable_by = ("name",)
+    autocomplete_fields = ("interval", "crontab", "solar", "clocked")
+    readonly_fields = ("last_run_at", "crontab_translation", "job", "scheduler")
+
+    def is_ours(self, row: Any) -> bool:
+        return row.name.startswith(_OURS)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj and self.is_ours(obj):
+            return [(None, {"fields": ["name", "job", "task", "enabled", "scheduler", "last_run_at"]})]
+        return super().get_fieldsets(request, obj)
+
+    def changeform_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        # Past the stock view, which describes every crontab in the database on each visit.
+        return super(stock.PeriodicTaskAdmin, self).changeform_view(request, *arguments, **options)
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse | None:
+        chosen = [pk for pk in request.POST.getlist(admin.helpers.ACTION_CHECKBOX_NAME) if pk.isdecimal()]
+        if queryset.filter(pk__in=chosen, name__startswith=_OURS).exists():
+            messages.warning(request, _("Cronsite's own rows were left alone. Change their jobs instead."))
+        return super().response_action(request, queryset.exclude(name__startswith=_OURS))
+
+    @admin.display(description=_("Job"))
+    def job(self, task: Any) -> str:
+        if not task.name.startswith(ALARM_PREFIX):
+            return ""
+        url = reverse("admin:jobs_job_page", args=[task.name.removeprefix(ALARM_PREFIX)])
+        return part("link", url=url, words=task.description)
+
+
+@admin.register(models.CrontabSchedule)
+class CrontabAdmin(OursAreReadOnly):
+    list_display = stock.CrontabScheduleAdmin.list_display
+    search_fields = ("minute", "hour", "day_of_week")
+
+
+admin.site.register(models.IntervalSchedule, OursAreReadOnly, search_fields=("every", "period"))
+admin.site.register(models.ClockedSchedule, OursAreReadOnly, search_fields=("clocked_time",))
+admin.site.register(models.SolarSchedule, OursAreReadOnly, search_fields=("event",))

@@ -1,0 +1,66 @@
+"""What the buttons on a job's page do."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from jobs.admin.pages import caller_of, number_in, reporting, warn
+from jobs.models import Trigger
+from jobs.services.job_change import job_delete, job_update
+from jobs.services.revisions import revision_restore
+from jobs.services.runs import run_start
+from jobs.services.sessions import session_cleanup, session_reset
+
+
+@require_POST
+def run(request: HttpRequest, job_id: str) -> HttpResponse:
+    trigger = Trigger.REHEARSAL if "rehearse" in request.POST else Trigger.MANUAL
+    with reporting(request):
+        return redirect("admin:jobs_run_change", run_start(caller_of(request), job_id, trigger))
+    return redirect("admin:jobs_job_page", job_id)
+
+
+@require_POST
+def enable(request: HttpRequest, job_id: str) -> HttpResponse:
+    enabled = "resume" in request.POST
+    with reporting(request, _("The job is resumed.") if enabled else _("The job is paused.")):
+        warn(request, job_update(caller_of(request), job_id, {"enabled": enabled}).warnings)
+    return redirect("admin:jobs_job_page", job_id)
+
+
+@require_POST
+def delete(request: HttpRequest, job_id: str) -> HttpResponse:
+    with reporting(request, _("The job is deleted. It can be restored while its history is kept.")):
+        job_delete(caller_of(request), job_id)
+    return redirect("admin:jobs_job_page", job_id)
+
+
+@require_POST
+def restore(request: HttpRequest, job_id: str) -> HttpResponse:
+    number = number_in(request.POST["number"]) if "number" in request.POST else None
+    with reporting(request, _("The job is restored.")):
+        warn(request, revision_restore(caller_of(request), job_id, number).warnings)
+    return redirect("admin:jobs_job_page", job_id)
+
+
+@require_POST
+def clean_session(request: HttpRequest, job_id: str) -> HttpResponse:
+    if (keep := number_in(request.POST.get("keep"), -1)) < 0:
+        messages.error(request, _("Say how many messages to keep."))
+    else:
+        with reporting(request):
+            _report_removal(request, session_cleanup(caller_of(request), job_id, keep)[1])
+    return redirect("admin:jobs_job_session", job_id)
+
+
+@require_POST
+def reset_session(request: HttpRequest, job_id: str) -> HttpResponse:
+    with reporting(request):
+        _report_removal(request, session_reset(caller_of(request), job_id)[1])
+    return redirect("admin:jobs_job_session", job_id)
+
+
+def _report_removal(request: HttpRequest, count: int) -> None:
+    messages.success(request, _("Messages removed: %(count)d.") % {"count": count})

@@ -1,0 +1,161 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from jobs.admin import job_buttons, job_pages
+from jobs.display.labels import ACTIONS
+from jobs.admin.lists import ConditionFilter, LinkedFilter, ServiceAdmin, part
+from jobs.admin.pages import caller_of
+from jobs.errors import ServiceError
+from jobs.models import Job
+from jobs.services.agents import agent_list
+from jobs.services.job_change import job_update, jobs_delete
+from jobs.services.job_lookup import job_list, jobs_visible
+from jobs.services.overview import TROUBLED, recent_statuses
+from jobs.services.revisions import jobs_deleted
+from jobs.services.runs import run_start
+
+_MOST_AGENTS_OFFERED = 30
+_MOST_REFUSALS_SHOWN = 5
+
+
+class StateFilter(ConditionFilter):
+    title, parameter_name = _("State"), "state"
+    conditions = {
+        "scheduled": (_("Scheduled, soonest first"), Q(next_run__isnull=False)),
+        "troubled": (_("Needs attention"), TROUBLED),
+        "paused": (_("Paused"), Q(enabled=False)),
+        "deleted": (_("Deleted"), Q(deleted_at__isnull=False)),
+    }
+
+
+class ActionFilter(ConditionFilter):
+    title, parameter_name = _("Kind of work"), "kind"
+    conditions = {name: (label, ~Q(**{name: ""})) for name, label in ACTIONS.items()}
+
+
+class AgentFilter(LinkedFilter):
+    title, parameter_name, column = _("Agent"), "agent", "agent_id"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        offered = agent_list(caller_of(request)).values_list("id", "id")[:_MOST_AGENTS_OFFERED]
+        return sorted({*offered, *super().lookups(request, model_admin)})
+
+
+class TagFilter(LinkedFilter):
+    title, parameter_name, column = _("Tags"), "tag", "tag_rows__tag"
+
+
+@admin.register(Job)
+class JobAdmin(ServiceAdmin):
+    title, add_text = _("Jobs"), _("New job")
+    empty_text = _("No job fits.")
+    list_display = ("job", "when", "next", "recent", "goes_to")
+    list_filter = (StateFilter, ActionFilter, AgentFilter, TagFilter)
+    search_fields = ("name",)
+    sortable_by = ("job",)
+    actions = ("run_now", "pause", "resume", "delete")
+    views = [
+        ("add/", job_pages.add, "add"),
+        ("preview/", job_pages.preview, "preview"),
+        ("<str:job_id>/", job_pages.summary, "page"),
+        ("<str:job_id>/change/", job_pages.edit, "change"),
+        ("<str:job_id>/session/", job_pages.session, "session"),
+        ("<str:job_id>/notepad/", job_pages.notepad, "notepad"),
+        ("<str:job_id>/spend/", job_pages.spend, "spend"),
+        ("<str:job_id>/revisions/", job_pages.revisions, "revisions"),
+        ("<str:job_id>/run/", job_buttons.run, "run"),
+        ("<str:job_id>/enable/", job_buttons.enable, "enable"),
+        ("<str:job_id>/delete/", job_buttons.delete, "delete"),
+        ("<str:job_id>/restore/", job_buttons.restore, "restore"),
+        ("<str:job_id>/session/clean/", job_buttons.clean_session, "clean"),
+        ("<str:job_id>/session/reset/", job_buttons.reset_session, "reset"),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        lookup = jobs_deleted if request.GET.get("state") == "deleted" else jobs_visible
+        return lookup(caller_of(request)).defer("notepad", "watch_baseline", "last_error")
+
+    def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
+        by_state = {"scheduled": ("next_run", "id"), "deleted": ("-deleted_at", "id")}
+        return by_state.get(request.GET.get("state", ""), ("-created_at", "-id"))
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        if not (words := search_term.strip()[:200]):
+            return queryset, False
+        if request.GET.get("state") == "deleted":
+            return queryset.filter(name__icontains=words), False
+        return queryset & job_list(caller_of(request), q=words).order_by(), False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        strips = recent_statuses([job.id for job in changelist.result_list])
+        for job in changelist.result_list:
+            job.recent_statuses = strips.get(job.id, [])
+        return changelist
+
+    @admin.display(description=_("Job"), ordering="name")
+    def job(self, job: Job) -> str:
+        return part("job_name", job=job)
+
+    @admin.display(description=_("When"))
+    def when(self, job: Job) -> str:
+        return part("job_schedule", job=job)
+
+    @admin.display(description=_("Next run"))
+    def next(self, job: Job) -> str:
+        return part("job_next", job=job)
+
+    @admin.display(description=_("Recent runs"))
+    def recent(self, job: Any) -> str:
+        return part("strip", job=job, statuses=job.recent_statuses)
+
+    @admin.display(description=_("Results go to"))
+    def goes_to(self, job: Job) -> str:
+        return part("job_target", job=job)
+
+    @admin.action(description=_("Run now"))
+    def run_now(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._for_each(request, jobs, run_start)
+
+    @admin.action(description=_("Pause"))
+    def pause(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._for_each(request, jobs, job_update, {"enabled": False})
+
+    @admin.action(description=_("Resume"))
+    def resume(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._for_each(request, jobs, job_update, {"enabled": True})
+
+    @admin.action(description=_("Delete"))
+    def delete(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        names = self._names(jobs)
+        _report(request, names, jobs_delete(caller_of(request), list(names)))
+
+    def _names(self, jobs: QuerySet[Job]) -> dict[str, str]:
+        return dict(jobs.values_list("id", "name")[: self.list_per_page])
+
+    def _for_each(
+        self, request: HttpRequest, jobs: QuerySet[Job], service: Callable[..., Any], *arguments: Any
+    ) -> None:
+        caller, names = caller_of(request), self._names(jobs)
+        refusals: dict[str, ServiceError | None] = {}
+        for job_id in names:
+            try:
+                service(caller, job_id, *arguments)
+            except ServiceError as error:
+                refusals[job_id] = error
+        _report(request, names, refusals)
+
+
+def _report(request: HttpRequest, names: dict[str, str], refusals: dict[str, ServiceError | None]) -> None:
+    refused = [f"{names[job_id]}: {error.message}" for job_id, error in refusals.items() if error]
+    counts = {"done": len(names) - len(refused), "all": len(names)}
+    level = messages.WARNING if refused else messages.SUCCESS
+    messages.add_message(request, level, gettext("Done for %(done)d of %(all)d.") % counts)
+    for refusal in refused[:_MOST_REFUSALS_SHOWN]:
+        messages.error(request, refusal)

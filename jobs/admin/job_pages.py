@@ -1,0 +1,154 @@
+"""A job's form, and the tabs of its page."""
+
+from difflib import ndiff
+from typing import Any
+
+from django.contrib import messages
+from django.db.models.functions import Left
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from jobs.admin.charts import spend_chart
+from jobs.admin.forms import CAPS, Paragraphs, Section, ServiceForm
+from jobs.admin.job_form import JobForm
+from jobs.admin.pages import caller_of, number_in, page, warn
+from jobs.admin.runs import for_listing
+from jobs.definition import FieldChange
+from jobs.errors import InvalidInputError
+from jobs.models import Job, Status, Trigger
+from jobs.services.job_change import job_update
+from jobs.services.job_create import job_create
+from jobs.services.job_lookup import job_get
+from jobs.services.notepad import notepad_write
+from jobs.services.overview import open_runs_of
+from jobs.services.preview import schedule_preview
+from jobs.services.revisions import revision_list
+from jobs.services.spend import job_spend, spend_by_day
+
+_PAGE_SIZE = 20
+_MOST_MESSAGE_CHARS = 20_000
+_MOST_CHARS_COMPARED = 4000
+
+
+class NotepadForm(ServiceForm):
+    notepad = Paragraphs(gettext_lazy("What the agent keeps from one run to the next"))
+    sections = [Section(gettext_lazy("Notepad"), ["notepad"])]
+
+
+def add(request: HttpRequest) -> HttpResponse:
+    caller = caller_of(request)
+    original = job_get(caller, request.GET["copy"], deleted_too=True) if "copy" in request.GET else None
+    form = JobForm(caller, request.POST or None, original)
+    if form.is_valid():
+        with form.showing_refusals():
+            created = job_create(caller, form.job_data())
+            return _saved(request, created.job_id, created.warnings)
+    return page(request, "form", _("New job"), form=form, trail=_trail())
+
+
+def edit(request: HttpRequest, job_id: str) -> HttpResponse:
+    caller = caller_of(request)
+    job = job_get(caller, job_id)
+    form = JobForm(caller, request.POST or None, job, is_new=False)
+    if form.is_valid():
+        with form.showing_refusals():
+            updated = job_update(caller, job.id, form.job_data(), null_clears=True)
+            return _saved(request, job.id, updated.warnings)
+    trail = [*_trail(), (job.name, reverse("admin:jobs_job_page", args=[job.id]))]
+    return page(request, "form", _("Edit"), form=form, trail=trail)
+
+
+def preview(request: HttpRequest) -> HttpResponse:
+    form = JobForm(caller_of(request), request.GET)
+    timing, context = form.timing(), dict[str, Any]()
+    if form.cleaned_data.get("when") in timing.keys() - {"after"}:
+        try:
+            context["preview"] = schedule_preview(timing)
+        except InvalidInputError as error:
+            context["problem"] = " ".join(error.problems.values())
+    return render(request, "cronsite/parts/preview.html", context)
+
+
+def summary(request: HttpRequest, job_id: str) -> HttpResponse:
+    job = _job(request, job_id)
+    runs = list(for_listing(job.runs.order_by("-id"))[:_PAGE_SIZE])
+    results = (run for run in runs if run.status == Status.OK and run.trigger != Trigger.REHEARSAL)
+    latest = next((run for run in results if run.delivery_status != "silent"), None)
+    is_sending = any(run.delivery_status == "pending" for run in runs)
+    return _tab(request, job, "summary", runs=runs, latest=latest, is_sending=is_sending)
+
+
+def session(request: HttpRequest, job_id: str) -> HttpResponse:
+    job, skip = _job(request, job_id), number_in(request.GET.get("skip"))
+    newest = job.messages.order_by("-id").defer("content")
+    rows = list(newest.annotate(start=Left("content", _MOST_MESSAGE_CHARS + 1))[skip : skip + _PAGE_SIZE + 1])
+    conversation = rows[:_PAGE_SIZE][::-1]
+    return _tab(
+        request, job, "session", conversation=conversation, most=_MOST_MESSAGE_CHARS, **_paging(skip, rows)
+    )
+
+
+def notepad(request: HttpRequest, job_id: str) -> HttpResponse:
+    job = _job(request, job_id)
+    form = NotepadForm(request.POST or None, initial={"notepad": job.notepad})
+    if form.is_valid():
+        with form.showing_refusals():
+            notepad_write(caller_of(request), job.id, form.cleaned_data)
+            messages.success(request, _("Saved."))
+            return redirect(request.path)
+    return _tab(request, job, "notepad", form=form)
+
+
+def spend(request: HttpRequest, job_id: str) -> HttpResponse:
+    caller, job = caller_of(request), _job(request, job_id)
+    spending = job_spend(caller, job.id)
+    caps = [(CAPS[name], cap) for name, cap in (spending["budget"] or {}).items()]
+    chart = spend_chart(spend_by_day(caller, job_id=job.id))
+    return _tab(request, job, "spend", spending=spending, caps=caps, chart=chart)
+
+
+def revisions(request: HttpRequest, job_id: str) -> HttpResponse:
+    job, skip = _job(request, job_id), number_in(request.GET.get("skip"))
+    rows = revision_list(caller_of(request), job.id, _PAGE_SIZE + 1, skip)
+    entries = [(row, [_compared(change) for change in row.diff]) for row in rows[:_PAGE_SIZE]]
+    return _tab(request, job, "revisions", entries=entries, **_paging(skip, rows))
+
+
+def _compared(change: FieldChange) -> tuple[Any, list[tuple[str, str]]]:
+    """The field's label, and its lines, each with a sign."""
+    old, new = ("" if value in (None, []) else str(value) for value in (change["before"], change["after"]))
+    if len(old) + len(new) > _MOST_CHARS_COMPARED:
+        lines = [(sign, text) for sign, text in (("-", old), ("+", new)) if text]
+    else:
+        lines = [(line[0], line[2:]) for line in ndiff(old.splitlines(), new.splitlines()) if line[0] != "?"]
+    field = JobForm.base_fields.get(change["field"])
+    return field.label if field else _("Budget"), lines
+
+
+def _paging(skip: int, rows: list[Any]) -> dict[str, int | None]:
+    return {
+        "older": skip + _PAGE_SIZE if len(rows) > _PAGE_SIZE else None,
+        "newer": max(skip - _PAGE_SIZE, 0) if skip else None,
+    }
+
+
+def _job(request: HttpRequest, job_id: str) -> Job:
+    return job_get(caller_of(request), job_id, deleted_too=True)
+
+
+def _trail() -> list[tuple[str, str]]:
+    return [(_("Jobs"), reverse("admin:jobs_job_changelist"))]
+
+
+def _tab(request: HttpRequest, job: Job, tab: str, **context: Any) -> HttpResponse:
+    context |= {"job": job, "tab": tab, "open_runs": open_runs_of(job), "trail": _trail()}
+    return page(request, f"job_{tab}", job.name, **context)
+
+
+def _saved(request: HttpRequest, job_id: str, warnings: list[str]) -> HttpResponse:
+    messages.success(request, _("Saved."))
+    warn(request, warnings)
+    return redirect("admin:jobs_job_page", job_id)

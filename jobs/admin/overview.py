@@ -1,0 +1,92 @@
+"""The pages about the install as a whole."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from jobs.actions.endpoint import has_model
+from jobs.admin import charts
+from jobs.admin.forms import BudgetForm
+from jobs.admin.pages import caller_of, page, reporting
+from jobs.admin.runs import with_job_names
+from jobs.engine.health import health
+from jobs.models import DEFAULT_AGENT, HEARTBEAT_JOB, Agent, Alert, Install, Status
+from jobs.services import overview
+from jobs.services.accounts import account_list
+from jobs.services.budgets import install_budget_set
+from jobs.services.inbox import arrival, inbox_list
+from jobs.services.install import install_pause
+from jobs.services.job_lookup import jobs_visible
+from jobs.services.policy import Caller
+from jobs.services.runs import run_list
+from jobs.services.spend import install_spend, spend_by_day
+
+_ROWS = 5
+_LANES = 10
+_INBOX_LENGTH = 30
+
+
+def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
+    caller, now = caller_of(request), timezone.now()
+    troubled, coming = overview.jobs_troubled(caller), overview.jobs_coming(caller, now)
+    running = overview.runs_under_way(caller)
+    buckets, is_cut = overview.recent_activity(caller, now)
+    first_troubled = list(troubled[: _ROWS + 1])
+    return context | {
+        "title": _("Overview"),
+        "caller": caller,
+        "health": health(),
+        "is_paused": Install.objects.get().paused,
+        "zone": settings.TIME_ZONE,
+        "steps": _first_steps(caller),
+        "troubled": first_troubled[:_ROWS],
+        "troubled_count": overview.bounded_count(troubled) if first_troubled[_ROWS:] else len(first_troubled),
+        "running": with_job_names(running)[:_ROWS],
+        "running_count": overview.bounded_count(running),
+        "waiting_count": overview.bounded_count(run_list(caller, Status.QUEUED)),
+        "timeline": charts.timeline([overview.lane_of(job, now) for job in coming[:_LANES]], now),
+        "coming_count": overview.bounded_count(coming),
+        "charted_runs": overview.MOST_RUNS_CHARTED if is_cut else None,
+        "runs_chart": charts.runs_chart(buckets),
+        "lateness_chart": charts.lateness_chart(buckets),
+        "spend_chart": charts.spend_chart(spend_by_day(caller)),
+    }
+
+
+def _first_steps(caller: Caller) -> dict[str, bool] | None:
+    """Which steps are done, until there is a first job."""
+    if not caller.is_superadmin or jobs_visible(caller).exclude(id=HEARTBEAT_JOB).exists():
+        return None
+    return {"model": has_model(Agent.objects.get(id=DEFAULT_AGENT)), "account": account_list(caller).exists()}
+
+
+def inbox(request: HttpRequest) -> HttpResponse:
+    alerts_only = "alerts" in request.GET
+    items = inbox_list(caller_of(request), _INBOX_LENGTH, alerts_only=alerts_only)
+    rows = [(item, isinstance(item, Alert), arrival(item)) for item in items]
+    return page(request, "inbox", _("Inbox"), rows=rows, alerts_only=alerts_only)
+
+
+@require_POST
+def pause(request: HttpRequest) -> HttpResponse:
+    with reporting(request):
+        install_pause(caller_of(request), "resume" not in request.POST)
+    return redirect("admin:index")
+
+
+def budget(request: HttpRequest) -> HttpResponse:
+    caller = caller_of(request)
+    form = BudgetForm(request.POST or None, install_spend(caller))
+    if form.is_valid():
+        with form.showing_refusals():
+            install_budget_set(caller, {"budget": form.budget()})
+            messages.success(request, _("Saved."))
+            return redirect("admin:index")
+    return page(request, "form", _("Budget"), form=form, trail=[(_("Overview"), reverse("admin:index"))])

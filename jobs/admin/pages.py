@@ -1,0 +1,64 @@
+"""What all of the admin's pages share: the caller, the frame, and how a service's refusal is shown."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import URLPattern, path
+from django.utils.translation import gettext as _
+
+from jobs.errors import ServiceError
+from jobs.services.policy import Caller
+
+View = Callable[..., HttpResponse]
+
+
+def caller_of(request: HttpRequest) -> Caller:
+    """A member of staff who is neither a superuser nor an agent's user has no rights at all."""
+    return Caller.for_user(request.user) or Caller(request.user.get_username())
+
+
+def page(request: HttpRequest, template: str, title: Any, status: int = 200, **context: Any) -> HttpResponse:
+    request.current_app = admin.site.name
+    frame = {**admin.site.each_context(request), "title": title}
+    return render(request, f"cronsite/{template}.html", frame | context, status=status)
+
+
+def explaining(view: View) -> View:
+    @wraps(view)
+    def explained(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except ServiceError as error:
+            title = _("Not found") if error.status == 404 else _("Not possible")
+            return page(request, "problem", title, error.status, problem=error.message)
+
+    return explained
+
+
+def route(pattern: str, view: View, name: str) -> URLPattern:
+    return path(pattern, admin.site.admin_view(explaining(view)), name=name)
+
+
+@contextmanager
+def reporting(request: HttpRequest, success: str = "") -> Iterator[None]:
+    """Tells the user, on the next page, how a button's work went."""
+    try:
+        yield
+    except ServiceError as error:
+        messages.error(request, error.message)
+    else:
+        messages.success(request, success)
+
+
+def warn(request: HttpRequest, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        messages.warning(request, warning)
+
+
+def number_in(text: str | None, default: int = 0) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 10 else default

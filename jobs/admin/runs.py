@@ -1,0 +1,126 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Prefetch, Q, QuerySet
+from django.db.models.functions import Left
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from channels_delivery.silence import spoken
+from jobs.display.labels import STATUSES
+from jobs.admin.lists import ConditionFilter, LinkedFilter, ServiceAdmin, part
+from jobs.admin.pages import caller_of, page, reporting
+from jobs.models import Job, Run, Status, Trigger
+from jobs.services.accounts import account_list
+from jobs.services.job_lookup import jobs_visible
+from jobs.services.runs import run_cancel, run_deliveries, run_get, run_list, run_resend
+
+
+def for_listing(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """An output may be a megabyte, and a row shows only its start."""
+    starts = {"output_start": Left("output", 200), "error_start": Left("error", 200)}
+    return runs.defer("input", "output", "error", "transcript").annotate(**starts)
+
+
+def with_job_names(runs: QuerySet[Run]) -> QuerySet[Run]:
+    # Not a join, which lets the planner start from the jobs and then sort every run.
+    return for_listing(runs).prefetch_related(Prefetch("job", Job.objects.only("name")))
+
+
+def detail(request: HttpRequest, run_id: int) -> HttpResponse:
+    caller = caller_of(request)
+    run = run_get(caller, run_id)
+    deliveries: list[Any] = list(run_deliveries(run).defer("text").reverse()[:20])
+    if caller.is_superadmin and deliveries:
+        accounts = account_list(caller).filter(account_id__in={each.account_id for each in deliveries})
+        by_name = {(account.channel, account.account_id): account for account in accounts}
+        for delivery in deliveries:
+            delivery.account = by_name.get(delivery.target[:2])
+    has_result = run.status == Status.OK and run.trigger != Trigger.REHEARSAL and spoken(run.output)
+    return page(
+        request,
+        "run",
+        gettext("Run %(number)d") % {"number": run.id},
+        run=run,
+        job=run.job,
+        deliveries=deliveries,
+        can_resend=has_result and run.job.target and run.delivery_status != "pending",
+        trail=[
+            (_("Jobs"), reverse("admin:jobs_job_changelist")),
+            (run.job.name, reverse("admin:jobs_job_page", args=[run.job_id])),
+        ],
+    )
+
+
+@require_POST
+def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
+    with reporting(request, gettext("The run has been told to stop.")):
+        run_cancel(caller_of(request), run_id)
+    return redirect("admin:jobs_run_change", run_id)
+
+
+@require_POST
+def resend(request: HttpRequest, run_id: int) -> HttpResponse:
+    with reporting(request, gettext("The result is being sent again.")):
+        run_resend(caller_of(request), run_id)
+    return redirect("admin:jobs_run_change", run_id)
+
+
+class StatusFilter(ConditionFilter):
+    """`run_list` applies it, as it knows which index serves each status."""
+
+    title, parameter_name = _("Status"), "status"
+    conditions = {status: (label, Q()) for status, label in STATUSES.items()}
+
+
+class JobFilter(LinkedFilter):
+    title, parameter_name, column = _("Job"), "job", "job_id"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        named = jobs_visible(caller_of(request)).filter(id=self.value()).values_list("id", "name")
+        return list(named) or super().lookups(request, model_admin)
+
+
+@admin.register(Run)
+class RunAdmin(ServiceAdmin):
+    title, empty_text = _("Runs"), _("No run fits.")
+    list_display = ("number", "of_job", "outcome", "planned", "took", "result")
+    list_filter = (StatusFilter, JobFilter)
+    ordering = ("-id",)
+    views = [
+        ("<int:run_id>/change/", detail, "change"),
+        ("<int:run_id>/cancel/", cancel, "cancel"),
+        ("<int:run_id>/resend/", resend, "resend"),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        status = request.GET.get("status", "")
+        return with_job_names(run_list(caller_of(request), status if status in STATUSES else ""))
+
+    @admin.display(description=_("Number"))
+    def number(self, run: Run) -> str:
+        return part("run_link", run=run)
+
+    @admin.display(description=_("Job"))
+    def of_job(self, run: Run) -> str:
+        return part("job_link", job=run.job)
+
+    @admin.display(description=_("Status"))
+    def outcome(self, run: Run) -> str:
+        return part("run_status", run=run)
+
+    @admin.display(description=_("Planned for"))
+    def planned(self, run: Run) -> str:
+        return part("time", moment=run.scheduled_for)
+
+    @admin.display(description=_("Took"))
+    def took(self, run: Run) -> str:
+        return part("run_took", run=run)
+
+    @admin.display(description=_("Result"))
+    def result(self, run: Run) -> str:
+        return part("run_result", run=run)

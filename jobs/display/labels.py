@@ -1,0 +1,97 @@
+"""The words and colours for stored values."""
+
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+STATUSES = {
+    "queued": _("Queued"),
+    "dispatched": _("Starting"),
+    "running": _("Running"),
+    "ok": _("Succeeded"),
+    "error": _("Failed"),
+    "timeout": _("Timed out"),
+    "cancelled": _("Cancelled"),
+    "lost": _("Lost"),
+    "skipped": _("Skipped"),
+    "missed": _("Missed"),
+}
+ACTIONS = {"message": _("Ask an agent"), "shell": _("Run a command"), "text": _("Send fixed words")}
+
+LABELS: dict[str, dict[str, Any]] = {
+    "status": STATUSES,
+    "action": ACTIONS,
+    "delivery": {
+        "pending": _("Sending"),
+        "sent": _("Delivered"),
+        "silent": _("Nothing to report"),
+        "failed": _("Not delivered"),
+        "unknown": _("Delivery unconfirmed"),
+    },
+    "alert": {
+        "failing": _("Failing"),
+        "lost": _("Lost"),
+        "missed": _("Missed"),
+        "budget": _("Over budget"),
+        "late": _("Late"),
+        "undelivered": _("Not delivered"),
+        "recovered": _("Recovered"),
+    },
+    "trigger": {
+        "schedule": _("On schedule"),
+        "manual": _("By hand"),
+        "after": _("After another job"),
+        "alert": _("For an alert"),
+        "rehearsal": _("Rehearsal"),
+    },
+    "reason": {
+        "agent_failed": _("The agent reported a failure"),
+        "bad_schedule": _("The schedule cannot be read"),
+        "budget": _("Over budget"),
+        "check": _("The check failed"),
+        "deleted": _("The job was deleted"),
+        "disabled": _("The job was paused"),
+        "downtime": _("Cronsite was not running"),
+        "exit_code": _("The command failed"),
+        "model": _("The model failed"),
+        "no_model": _("No usable model"),
+        "outside_hours": _("Outside the active hours"),
+        "overlap": _("The previous run had not ended"),
+        "paused": _("Cronsite was paused"),
+        "replaced": _("Replaced by a newer run"),
+        "request_limit": _("Too many model requests"),
+        "requested": _("On request"),
+        "superseded": _("Replaced by a newer run"),
+        "timeout": _("Past the time limit"),
+        "unchanged": _("Nothing had changed"),
+    },
+    "role": {
+        "system": _("Instructions"),
+        "user": _("Prompt"),
+        "assistant": _("Reply"),
+        "tool_call": _("Tool call"),
+        "tool": _("Tool result"),
+        "check": _("Check"),
+        "note": _("Note"),
+        "stderr": _("Standard error"),
+    },
+    "change": {
+        "created": _("Created"),
+        "already created": _("Already created"),
+        "edited": _("Edited"),
+        "updated": _("Edited"),
+        "deleted": _("Deleted"),
+        "restored": _("Restored"),
+        "started": _("Started"),
+        "cancelled": _("Cancelled"),
+        "cleared": _("Cleared"),
+    },
+}
+
+_VALUES_BY_TONE = {
+    "good": ("ok", "sent", "recovered", "created", "restored"),
+    "bad": ("error", "timeout", "lost", "failed", "failing", "undelivered", "budget", "deleted"),
+    "warn": ("missed", "late", "unknown"),
+    "busy": ("queued", "dispatched", "running", "pending"),
+}
+TONES = {value: tone for tone, values in _VALUES_BY_TONE.items() for value in values}
