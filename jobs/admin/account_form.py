@@ -44,7 +44,9 @@ class AccountForm(ServiceForm):
             "channel": self.channel,
             "account_id": values["account_id"],
             "agents": values["agents"],
-            "config": {name: None if values.get(f"remove_{name}") else values[name] for name in self.settings},
+            "config": {
+                name: None if values.get(f"remove_{name}") else values[name] for name in self.settings
+            },
         }
 
 

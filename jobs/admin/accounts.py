@@ -15,7 +15,13 @@ from jobs.admin.account_form import AccountForm
 from jobs.admin.lists import ServiceAdmin, part
 from jobs.admin.pages import caller_of, page, reporting
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError
-from jobs.services.accounts import account_delete, account_list, account_save, account_test, require_superadmin
+from jobs.services.accounts import (
+    account_delete,
+    account_list,
+    account_save,
+    account_test,
+    require_superadmin,
+)
 
 _LIST = "admin:channels_delivery_account_changelist"
 _PAGE = "admin:channels_delivery_account_change"

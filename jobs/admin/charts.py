@@ -30,7 +30,10 @@ def runs_chart(buckets: Sequence[Bucket]) -> dict[str, Any]:
         words = ", ".join(f"{STATUSES[status]} {count}" for status, count in bucket.statuses.items())
         bars.append(Bar(_clock(bucket.start), amounts, words or "0"))
     totals = sum((bucket.statuses for bucket in buckets), Counter[str]())
-    return _chart(bars, "{:,.0f}".format) | {"headline": f"{totals.total():,}", "legend": totals.most_common()}
+    return _chart(bars, "{:,.0f}".format) | {
+        "headline": f"{totals.total():,}",
+        "legend": totals.most_common(),
+    }
 
 
 def lateness_chart(buckets: Sequence[Bucket]) -> dict[str, Any]:

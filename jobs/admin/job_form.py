@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from channels_delivery.registry import channel_names
 from jobs.admin.forms import CAPS, EditForm, Line, Paragraphs, Script, Section, Words, choice, switch
-from jobs.display.labels import ACTIONS
 from jobs.definition import job_definition
+from jobs.display.labels import ACTIONS
 from jobs.errors import InvalidInputError
 from jobs.models import Job
 from jobs.schedule import format_duration

@@ -8,9 +8,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from jobs.admin import job_buttons, job_pages
-from jobs.display.labels import ACTIONS
 from jobs.admin.lists import ConditionFilter, LinkedFilter, ServiceAdmin, part
 from jobs.admin.pages import caller_of
+from jobs.display.labels import ACTIONS
 from jobs.errors import ServiceError
 from jobs.models import Job
 from jobs.services.agents import agent_list

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from channels_delivery.silence import spoken
-from jobs.display.labels import STATUSES
 from jobs.admin.lists import ConditionFilter, LinkedFilter, ServiceAdmin, part
 from jobs.admin.pages import caller_of, page, reporting
+from jobs.display.labels import STATUSES
 from jobs.models import Job, Run, Status, Trigger
 from jobs.services.accounts import account_list
 from jobs.services.job_lookup import jobs_visible

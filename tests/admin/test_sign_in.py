@@ -8,7 +8,9 @@ from django.test import Client
 
 
 def sign_in(client, password="right", **headers):
-    return client.post("/admin/login/", {"username": "root", "password": password}, headers=headers).status_code
+    return client.post(
+        "/admin/login/", {"username": "root", "password": password}, headers=headers
+    ).status_code
 
 
 @pytest.fixture(autouse=True)
