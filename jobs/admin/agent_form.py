@@ -33,7 +33,7 @@ class SecretJson(Secret):
 
 
 class AgentForm(EditForm):
-    id = Line(_("Name"), required=True)
+    id = Line(_("Agent"), required=True)
     kind = choice(_("The work is done by"), KINDS, forms.RadioSelect)
     model = Line(_("Model"), _("With its provider. Empty means the default agent's."), "openai-chat:NAME")
     fallback_model = Line(_("Fallback model"), _("Takes over when the model fails."))

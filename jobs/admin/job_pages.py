@@ -119,13 +119,17 @@ def revisions(request: HttpRequest, job_id: str) -> HttpResponse:
 
 def _compared(change: FieldChange) -> tuple[Any, list[tuple[str, str]]]:
     """The field's label, and its lines, each with a sign."""
-    old, new = ("" if value in (None, []) else str(value) for value in (change["before"], change["after"]))
+    old, new = _words(change["before"]), _words(change["after"])
     if len(old) + len(new) > _MOST_CHARS_COMPARED:
         lines = [(sign, text) for sign, text in (("-", old), ("+", new)) if text]
     else:
         lines = [(line[0], line[2:]) for line in ndiff(old.splitlines(), new.splitlines()) if line[0] != "?"]
     field = JobForm.base_fields.get(change["field"])
     return field.label if field else _("Budget"), lines
+
+
+def _words(value: Any) -> str:
+    return ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def _paging(skip: int, rows: list[Any]) -> dict[str, int | None]:

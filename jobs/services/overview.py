@@ -60,10 +60,13 @@ def lane_of(job: Job, now: datetime) -> Lane:
     slots, slot = [], job.next_run
     most = job.max_runs - job.slots_used if job.max_runs else TIMELINE_CELLS
     step = DAY / TIMELINE_CELLS - timedelta(seconds=1)
+    if job.every:
+        # An interval counts from the moment that it is given, so skip only whole ones.
+        step -= step % timedelta(seconds=job.every)
     while slot and slot < now + DAY and len(slots) < most:
         slots.append(slot := max(slot, now))
         try:
-            slot = job.timetable.first_after(slot + step, anchor=job.next_run)
+            slot = job.timetable.first_after(slot + step)
         except (ScheduleError, LookupError):
             # Written straight into the database, and flagged by dispatch. The page must still load.
             break

@@ -1,6 +1,9 @@
+from datetime import timedelta
+
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
 from channels_delivery.models import Account
@@ -8,6 +11,7 @@ from channels_delivery.registry import channel_names
 from jobs.models import Agent, Job
 from jobs.services.agents import agent_create
 from jobs.services.job_change import job_update
+from jobs.services.overview import lane_of
 from jobs.services.policy import OPERATOR
 
 BEAT = "django_celery_beat"
@@ -52,6 +56,13 @@ def test_queries_do_not_grow_with_rows(root, engine, chat):
     before = counts()
     grow([1, 2, 3])
     assert counts() == before
+
+
+def test_the_timeline_has_a_jobs_slots_but_one_a_cell_at_most(engine):
+    jobs = [engine.add(every="1h"), engine.add(every="1s"), engine.add(every="1h", max_runs=3)]
+    hourly, dense, short = (lane_of(job, timezone.now()).slots for job in jobs)
+    assert hourly == [jobs[0].next_run + timedelta(hours=number) for number in range(24)]
+    assert (len(dense), len(short)) == (96, 3)
 
 
 def test_what_others_wrote_stays_text(root, engine):
