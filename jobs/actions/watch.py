@@ -1,6 +1,8 @@
 """`watch`: a command that runs first, and whose output must have changed for the run to go on."""
 
+import hashlib
 from collections import Counter
+from os.path import commonprefix
 from typing import NamedTuple
 
 from django.conf import settings
@@ -9,11 +11,15 @@ from channels_delivery.plumbing.text import storable
 from jobs.actions.command import Command
 from jobs.engine.attempt import ActionError, Attempt, Skip
 
+_CONTEXT_CHARS = 200
+
 
 class Sighting(NamedTuple):
     output: str
+    state: str
+    """What is compared: the output, with a checksum if it has bytes that text cannot hold."""
     baseline: str | None
-    """The output at the last successful run."""
+    """The state at the last successful run."""
 
     def report(self) -> str:
         """For the agent. The changes are found in the whole output, even where that is then cut."""
@@ -23,30 +29,60 @@ class Sighting(NamedTuple):
     def _changes(self, most_bytes: int) -> str:
         if self.baseline is None:
             return "This is the first look at it."
-        if self.baseline == self.output:
+        if self.baseline == self.state:
             return "It has not changed since the last successful run."
-        # Counting lines takes linear time, which a diff does not promise.
-        new, old = Counter(self.output.splitlines()), Counter(self.baseline.splitlines())
-        lines = [f"+ {line}" for line in (new - old).elements()]
-        lines += [f"- {line}" for line in (old - new).elements()]
-        if not lines:
+        if not (changes := _changed_lines(self.baseline, self.state)):
             return "Only the order or the endings of its lines have changed since the last successful run."
-        changes = storable("\n".join(lines), most_bytes)
+        if len(changes.encode()) > most_bytes:
+            # A feed on one long line would be cut before the place where it differs.
+            changes = _changed_lines(*_differing_parts(self.baseline, self.state))
+        changes = storable(changes, most_bytes)
         return f"Lines that are new (+) or gone (-) since the last successful run:\n{changes}"
+
+
+def _changed_lines(before: str, after: str) -> str:
+    # Counting lines takes linear time, which a diff does not promise.
+    old, new = Counter(before.splitlines()), Counter(after.splitlines())
+    lines = [f"+ {line}" for line in (new - old).elements()]
+    return "\n".join(lines + [f"- {line}" for line in (old - new).elements()])
+
+
+def _differing_parts(*texts: str) -> list[str]:
+    """The texts without the start and the end that they share, but for a little context."""
+    start = _shared_start(*texts)
+    end = _shared_start(*(text[start:][::-1] for text in texts))
+    return [text[max(start - _CONTEXT_CHARS, 0) : len(text) - end + _CONTEXT_CHARS] for text in texts]
+
+
+def _shared_start(*texts: str) -> int:
+    return len(commonprefix(texts))  # noqa: RUF071 - these are texts, not paths
+
+
+class _Watch(Command):
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__(most_bytes)
+        self.checksum = hashlib.sha256()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        super().pipe_data_received(fd, data)
+        if fd == 1:
+            self.checksum.update(data)
 
 
 async def run_watch(attempt: Attempt) -> Sighting:
     most = settings.CRONSITE_MAX_REPLY_BYTES
-    command = Command(most)
+    command = _Watch(most)
     await command.run(attempt, attempt.job.watch, attempt.input)
     if command.exit_code != 0:
         raise ActionError(f"The watch {command.failure}", reason="watch")
     if command.stdout_was_cut:
         message = f"The watch printed more than {most} bytes. Narrow its output, or print a checksum of it."
         raise ActionError(message, reason="watch", final=True)
-    sighting = Sighting(command.stdout.replace("\0", "\ufffd"), attempt.job.watch_baseline)
+    state = output = command.stdout.replace("\0", "\ufffd")
+    if "\ufffd" in output:
+        state += f"\n[not UTF-8 text; SHA-256 {command.checksum.hexdigest()}]"
     if not attempt.is_by_hand:
-        if sighting.output == sighting.baseline:
+        if state == attempt.job.watch_baseline:
             raise Skip("unchanged")
-        attempt.job_state["watch_baseline"] = sighting.output
-    return sighting
+        attempt.job_state["watch_baseline"] = state
+    return Sighting(output, state, attempt.job.watch_baseline)

@@ -26,6 +26,29 @@ def test_a_day_of_polls_with_two_changes_makes_three_model_calls(engine, agent_m
     assert agent_model.prompts()[2].endswith("+ C\n- A")
 
 
+@pytest.mark.parametrize(
+    "template",
+    ["{}\n" + "same\n" * 40_000, "same\n" * 40_000 + "{}", "same," * 20_000 + "{}" + ",same" * 20_000],
+    ids=["start", "end", "one line"],
+)
+def test_the_agent_is_shown_a_change_anywhere_in_a_long_output(engine, agent_model, tmp_path, template):
+    job = engine.add(message="What is new?", watch=f"cat {tmp_path}/feed")
+    for word in ("apple", "melon", "melon"):
+        (tmp_path / "feed").write_text(template.format(word))
+        engine.fire(job)
+    assert [status for status, _ in engine.history(job)] == ["ok", "ok", "skipped"]
+    new, gone = agent_model.prompts()[1].splitlines()[-2:]
+    assert (new[0], "melon" in new, gone[0], "apple" in gone) == ("+", True, "-", True)
+
+
+def test_a_watch_sees_a_change_in_output_that_is_not_utf_8(engine, tmp_path):
+    job = engine.add(watch=f"cat {tmp_path}/feed")
+    for word in ("大连", "北京", "北京"):
+        (tmp_path / "feed").write_bytes(word.encode("gbk"))
+        engine.fire(job)
+    assert [status for status, _ in engine.history(job)] == ["ok", "ok", "skipped"]
+
+
 def test_a_manual_run_passes_the_watch_and_leaves_its_baseline(engine, tmp_path):
     (feed := tmp_path / "feed").write_text("A")
     job = engine.add(shell="cat", watch=f"cat {feed}")
