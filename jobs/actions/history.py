@@ -1,15 +1,19 @@
 """The part of a session that is sent to the model."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
-from django.db.models.functions import Left
 
+from channels_delivery.plumbing.bulk import query
 from jobs.models import Message
 
-_MOST_MESSAGES = 200
+# The ORM would write `NOT quiet`, for which SQLite reads and sorts the whole session.
+NEWEST_MESSAGES = """
+    SELECT role, substr(content, 1, %s), created_at FROM jobs_message
+    WHERE session_id = %s AND quiet = false ORDER BY id DESC LIMIT 200
+"""
 
 
 class Exchange(NamedTuple):
@@ -26,13 +30,12 @@ def estimate_tokens(text: str) -> int:
 def recent_exchanges(session: str, zone: ZoneInfo) -> list[Exchange]:
     """Whole exchanges, oldest first. Quiet runs are left out, so they cannot push out real results."""
     room, exchanges, reply = settings.CRONSITE_HISTORY_TOKENS, list[Exchange](), None
-    newest = Message.objects.filter(session=session, quiet=False).order_by("-id")[:_MOST_MESSAGES]
     # What lies beyond this many characters could not be sent, so it is not read.
-    for role, content, moment in newest.values_list("role", Left("content", room * 4 + 1), "created_at"):
+    for role, content, moment in query(NEWEST_MESSAGES, [room * 4 + 1, session]):
         if role == Message.Role.ASSISTANT:
             reply = content
         elif reply is not None:
-            prompt = _stamped(content, moment.astimezone(zone))
+            prompt = _stamped(content, moment.replace(tzinfo=UTC).astimezone(zone))
             size = estimate_tokens(prompt) + estimate_tokens(reply)
             if size > room:
                 if not exchanges and room:
