@@ -12,7 +12,10 @@ from jobs.actions.watch import Sighting
 from jobs.engine.attempt import ActionError, Attempt, Skip
 from jobs.models import HEARTBEAT_JOB, Agent
 
-_FAILED = re.compile(r"^[*_`# ]*JOB_FAILED[*_`]*(?:[:：][*_` ]*|$)", re.MULTILINE)
+# At the start of a line or of a sentence. Elsewhere, or as the subject of one, the word is only talked about.
+_FAILED = re.compile(
+    r"(?:^|[.!] |[。！])[*_`# ]*JOB\\?_FAILED[*_`]* ?(?:(?:[:：.,–—]|- )[*_` ]*|\r?$)", re.MULTILINE
+)
 _MOST_FEEDBACK_CHARS = 4000
 
 
@@ -73,12 +76,14 @@ def instructions_of(attempt: Attempt, agent: Agent) -> str:
 
 
 def take_reply(attempt: Attempt, reply: str) -> None:
-    answer, opening, notes = reply.rstrip().rpartition("<notepad>")
-    if opening and notes.endswith("</notepad>"):
-        reply = answer.rstrip()
-        write_notepad(attempt, notes.removesuffix("</notepad>").strip())
+    before, opening, rest = reply.rpartition("<notepad>")
+    notes, closing, after = rest.partition("</notepad>")
+    # In the middle of a line, the tags are only talked about.
+    if opening and closing and not after.partition("\n")[0].strip():
+        reply = f"{before.rstrip()}{after}".strip()
+        write_notepad(attempt, notes.strip())
     attempt.output = reply
-    if failed := _FAILED.search(reply):
+    if "FAILED" in reply and (failed := _FAILED.search(reply)):
         raise reported_failure(reply[failed.end() :])
 
 
@@ -89,4 +94,4 @@ def write_notepad(attempt: Attempt, text: str) -> None:
 
 
 def reported_failure(reason: str) -> ActionError:
-    return ActionError(f"The agent reported that it failed. {reason}".strip(), reason="agent_failed")
+    return ActionError(f"The agent reported that it failed. {reason.strip()}".strip(), reason="agent_failed")

@@ -10,11 +10,13 @@ import pydantic_ai as ai
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 
+from channels_delivery.plumbing.http import ResponseTooLargeError
 from channels_delivery.plumbing.text import storable
 from jobs.actions.endpoint import Endpoint
 from jobs.actions.history import estimate_tokens
 from jobs.actions.metering import Meter
 from jobs.actions.providers import cost_nothing, failure, is_passing, model_at, refuses_tools
+from jobs.engine.attempt import ActionError
 
 TRIES = 3
 _LONGEST_WAIT = 120
@@ -29,7 +31,7 @@ class MeteredModel(WrapperModel):
         self.endpoint, *self._fallbacks = endpoints
         self._meter = meter
         self._input_tokens = opening_tokens
-        self._is_opening, self._calls_tools = True, True
+        self._is_opening, self._calls_tools, self._has_answered = True, True, False
 
     async def request(
         self, messages: list[ai.ModelMessage], model_settings: Any, parameters: ModelRequestParameters
@@ -47,16 +49,19 @@ class MeteredModel(WrapperModel):
             offered = parameters if self._calls_tools else _without_tools(parameters)
             try:
                 return await self._request_once(messages, model_settings, offered)
-            except ai.ModelAPIError as error:
-                if self._calls_tools and refuses_tools(error):
+            except (ai.AgentRunError, ResponseTooLargeError) as error:
+                # A model that has taken the tools once must not finish the work without them.
+                if self._calls_tools and not self._has_answered and refuses_tools(error):
                     self._calls_tools = False
                     self._note(f"The model {self.endpoint.model} cannot call tools, so it gets none.")
                 elif (tries := tries + 1) < TRIES and is_passing(error):
-                    await asyncio.sleep(min(error.retry_after or 2 ** (tries - 2), _LONGEST_WAIT))
+                    pause = getattr(error, "retry_after", None) or 2 ** (tries - 2)
+                    await asyncio.sleep(min(pause, _LONGEST_WAIT))
                 elif self._fallbacks:
                     self._note(f"{failure(self.endpoint, error)}\nGoing on with {self._fallbacks[0].model}.")
                     self.wrapped = model_at(self._fallbacks[0])
-                    self.endpoint, self._calls_tools, tries = self._fallbacks.pop(0), True, 0
+                    self.endpoint, tries = self._fallbacks.pop(0), 0
+                    self._calls_tools, self._has_answered = True, False
                 else:
                     raise
 
@@ -75,11 +80,15 @@ class MeteredModel(WrapperModel):
             # A server that reports no usage must not run free of the budgets.
             estimate = ai.RequestUsage(input_tokens=self._input_tokens, output_tokens=size)
             booking.usage = usage = response.usage if response.usage.input_tokens > 0 else estimate
-        self._input_tokens = usage.input_tokens + size
+        self._input_tokens, self._has_answered = usage.input_tokens + size, True
         if response.finish_reason == "length":
-            if booking.grant.cut_by:
-                raise booking.grant.cut_by
-            self._note(f"The reply was cut off at {booking.grant.output_tokens} tokens.")
+            message = (
+                f"The reply was cut off, with a limit of {booking.grant.output_tokens} tokens. "
+                "Ask for less, or raise CRONSITE_MAX_OUTPUT_TOKENS."
+            )
+            raise booking.grant.cut_by or ActionError(message, reason="output_limit")
+        if response.finish_reason == "content_filter":
+            raise ActionError("The model or its content filter stopped the reply.", reason="content_filter")
         return response
 
     def _record(self, message: ai.ModelMessage) -> int:

@@ -18,7 +18,7 @@ from jobs.actions.history import estimate_tokens
 from jobs.actions.metered_model import MeteredModel
 from jobs.actions.metering import Meter
 from jobs.actions.providers import failure, model_at
-from jobs.actions.tools import own_tools, toolsets_for
+from jobs.actions.tools import own_tools, toolsets_for, update_notepad
 from jobs.engine.attempt import ActionError, Attempt
 from jobs.models import Agent
 
@@ -53,7 +53,7 @@ async def work(
         toolsets = await toolsets_for(attempt, agent, connections)
         output = await _converse(_worker(frozenset(agent.tools)), endpoints, meter, briefing, toolsets)
     if not isinstance(output, Ending):
-        return output or ""
+        return output
     if output.outcome == "failed":
         raise reported_failure(output.reason)
     return "NO_REPLY"
@@ -62,7 +62,7 @@ async def work(
 async def talk(
     endpoints: Sequence[Endpoint], meter: Meter, briefing: Briefing, toolsets: Sequence[Any]
 ) -> str:
-    return await _converse(_talker, endpoints, meter, briefing, toolsets) or ""
+    return await _converse(_talker, endpoints, meter, briefing, toolsets)
 
 
 async def try_endpoint(endpoint: Endpoint) -> str:
@@ -107,4 +107,14 @@ async def _converse(
         raise ActionError(message, reason="request_limit", final=True) from None
     except (ai.AgentRunError, ai.UserError, ResponseTooLargeError) as error:
         raise failure(model.endpoint, error) from None
-    return result.output
+    return result.output or _said_beside_notes(result.new_messages())
+
+
+def _said_beside_notes(messages: Sequence[ai.ModelMessage]) -> str:
+    """Models often give their answer along with the call that updates the notepad, and then add nothing."""
+    for response in reversed([message for message in messages if isinstance(message, ai.ModelResponse)]):
+        if any(call.tool_name != update_notepad.__name__ for call in response.tool_calls):
+            break
+        if response.text:
+            return response.text
+    return ""

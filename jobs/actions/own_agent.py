@@ -41,6 +41,9 @@ async def _from_command(attempt: Attempt, agent: Agent, text: str) -> str:
     if command.exit_code != 0:
         message = f"The agent's command {command.failure}\n{command.stdout[-2000:]}"
         raise ActionError(message.strip(), reason="exit_code")
+    if command.stdout_was_cut:
+        message = f"The agent's command printed more than {settings.CRONSITE_MAX_REPLY_BYTES} bytes."
+        raise ActionError(message, reason="output_limit")
     return command.stdout.strip()
 
 

@@ -15,10 +15,13 @@ from jobs.actions.endpoint import Endpoint
 from jobs.actions.own_agent import is_passing_status
 from jobs.engine.attempt import ActionError
 
+# The feature as a whole. An error about `tools[2]` or `tools.2` is about one tool.
+_TOOLS = r"\b(tools(?!\[|\.\d)|tool[ _](use|choice|call\w*)|function[ _]call\w*)\b"
 _NO_TOOL_CALLING = re.compile(
-    r"not support (tool|function)|support tool use|enable-auto-tool-choice|tools param requires"
-    r"|(tools|tool (use|calling|calls)|function calling)\W{0,3} (is |are )?(not supported|unsupported)"
-    r"|(unsupported|unknown|unrecognized) (param\w*|request argument supplied|field)\W{1,4}tools\b(?![.\[])",
+    rf"(not|n't|no endpoints found that) support( the provided)?\W{{1,4}}{_TOOLS}"
+    rf"|{_TOOLS}\W{{1,4}}(is |are )?(currently )?(not (supported|enabled|available)|unsupported)"
+    rf"|(unsupported|unknown|unrecognized) (param\w*|request arguments? supplied|fields?)\W{{1,4}}{_TOOLS}"
+    rf"|extra_forbidden\W+loc\W+body\W+{_TOOLS}[\"'][])]|enable-auto-tool-choice|tools param requires",
     re.IGNORECASE,
 )
 

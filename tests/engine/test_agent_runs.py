@@ -1,11 +1,15 @@
 import itertools
 
 import pytest
+from django.db import connection
 
+from channels_delivery.plumbing.bulk import query
+from jobs.actions.history import NEWEST_MESSAGES
 from jobs.models import HEARTBEAT_JOB, Job, Message
 from jobs.services.agents import agent_update
 from jobs.services.job_change import job_update
 from jobs.services.policy import OPERATOR
+from jobs.services.runs import run_start
 from tests.support.loopback import Response
 from tests.support.waiting import free_port
 
@@ -109,15 +113,35 @@ def test_the_heartbeat_goes_through_the_checklist_and_is_silent_when_all_is_well
     assert chat.texts() == ["The disk is full."]
 
 
-def test_after_a_thousand_runs_the_prompt_is_no_larger_than_after_a_hundred(engine, agent_model):
-    agent_model.default = "All is well. " * 40
-    job = engine.add(message="News?")
+@pytest.mark.parametrize(("ending", "reason"), [("length", "output_limit"), ("content_filter",) * 2])
+def test_half_a_reply_is_no_success(engine, agent_model, chat, ending, reason):
+    agent_model.script.append(agent_model.completion("The first half", ending=ending))
+    run = engine.run(engine.add(**CHATTY))
+    assert (run.status, run.reason, run.output_tokens) == ("error", reason, 30)
+    assert run.transcript[-1]["content"] == "The first half"
+    assert (chat.alerts(), len(chat.messages)) == (["failing"], 1)
+
+
+def test_history_is_stamped_in_the_jobs_zone_and_read_from_its_index(engine, agent_model):
+    job = engine.add(message="News?", timezone="Asia/Kolkata")
+    started = engine.run(job).started_at.astimezone(job.zone)
     engine.run(job)
-    exchange, sizes = list(job.messages.order_by("id").values("session_id", "job_id", "role", "content")), []
-    for runs in (100, 1000):
-        # The runs in between are copies of the first one's messages, which is all that a prompt draws on.
-        missing = runs - job.messages.count() // 2
-        Message.objects.bulk_create(Message(**message) for message in exchange * missing)
-        engine.run(job)
-        sizes.append(sum(len(item["content"]) for item in agent_model.requests[-1].json["messages"][1:]))
-    assert 20_000 < sizes[1] <= sizes[0] < 8000 * 4
+    assert agent_model.requests[-1].json["messages"][1]["content"] == f"[{started:%Y-%m-%d %H:%M}] News?"
+    if connection.vendor == "sqlite":
+        [step] = query(f"EXPLAIN QUERY PLAN {NEWEST_MESSAGES}", [1, job.session_name])
+        assert "message_history (session_id=? AND quiet=?)" in step[-1]
+
+
+def test_after_a_thousand_runs_the_prompt_is_no_larger_than_after_a_hundred(engine, model):
+    # An http agent is given the same briefing as a model, at a fraction of the cost of a run.
+    agent_update(OPERATOR, "default", {"kind": "http", "base_url": model.url, "api_key": model.KEY})
+    model.default = Response({"reply": "All is well. " * 40})
+    job = engine.add(message="News?", budget={"tokens_per_day": 10**8})
+    for _ in range(1001):
+        run_start(OPERATOR, job.id)
+        engine.work()
+    assert job.runs.filter(status="ok").count() == len(model.requests) == 1001
+    after_100, after_1000 = (model.requests[runs].json for runs in (100, 1000))
+    for part in ("prompt", "instructions", "history"):
+        assert len(str(after_1000[part])) <= len(str(after_100[part]))
+    assert 20_000 < len(str(after_1000["history"])) < 8000 * 4

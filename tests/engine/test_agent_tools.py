@@ -4,8 +4,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+from pydantic_ai import ModelHTTPError
 
 from jobs.actions.command_environment import workspace
+from jobs.actions.providers import refuses_tools
 from jobs.models import Job
 from jobs.services.agents import agent_update
 from jobs.services.policy import OPERATOR
@@ -96,7 +98,14 @@ def test_the_notepad_is_saved_only_by_a_run_that_succeeds(engine, agent_model, a
 
 
 @pytest.mark.parametrize(
-    "step", [ToolCall("end_run", {"outcome": "failed", "reason": "No access"}), "**JOB_FAILED:** No access"]
+    "step",
+    [
+        ToolCall("end_run", {"outcome": "failed", "reason": "No access"}),
+        "**JOB_FAILED:** No access",
+        "JOB_FAILED - No access",
+        "I am sorry. JOB\\_FAILED: No access",
+        "JOB_FAILED\r\nNo access",
+    ],
 )
 def test_an_agent_that_reports_failure_makes_an_error_and_an_alert(engine, agent_model, chat, step):
     agent_model.script.append(step)
@@ -105,9 +114,68 @@ def test_an_agent_that_reports_failure_makes_an_error_and_an_alert(engine, agent
     assert (chat.alerts(), len(chat.messages)) == (["failing"], 1)
 
 
+@pytest.mark.parametrize(
+    ("reply", "output", "notes"),
+    [
+        ("<notepad>n</notepad>\nNO_REPLY", "NO_REPLY", "n"),
+        ("One\n<notepad>\nn\n</notepad>\nTwo", "One\nTwo", "n"),
+        ("Write <notepad>n</notepad> to keep notes", None, ""),
+        ("JOB_FAILED events: 3. The log says JOB_FAILED: disk", None, ""),
+    ],
+)
+def test_markers_count_only_where_they_are_meant(engine, agent_model, reply, output, notes):
+    agent_model.script.append(reply)
+    run = engine.run(job := engine.add(message="Go"))
+    assert (run.status, run.output, job.notepad) == ("ok", output or reply, notes)
+
+
+def test_an_answer_given_along_with_the_notes_is_not_lost(engine, agent_model, chat):
+    job = engine.add(**CHATTY)
+    configure(tools=["files"])
+    for step in [
+        agent_model.completion("The news", ToolCall("update_notepad", {"text": "n"})),
+        agent_model.completion("Let me look", ToolCall("list_files")),
+    ]:
+        agent_model.script.extend([step, ""])
+        engine.run(job)
+    assert (chat.texts(), job.notepad) == (["The news"], "n")
+
+
+@pytest.mark.parametrize(
+    ("error", "is_about_all_tools"),
+    [
+        ("This model doesn't support tool use.", True),
+        ("Function call is not supported for this model", True),
+        ("Function calling is not enabled for models/small", True),
+        ("`tool calling` is not supported with this model", True),
+        ("Unsupported parameter: 'tools' is not supported with this model.", True),
+        ("Unsupported param: tool_choice", True),
+        ("Unrecognized request arguments supplied: tool_choice, tools", True),
+        ("No endpoints found that support tool use.", True),
+        ("No endpoints found that support the provided 'tool_choice' value.", True),
+        ('"auto" tool choice requires --enable-auto-tool-choice to be set', True),
+        ([{"type": "extra_forbidden", "loc": ["body", "tools"]}], True),
+        ([{"type": "extra_forbidden", "loc": ["body", "tools", 0, "strict"]}], False),
+        ("Unknown parameter: 'tools[0].function.strict'.", False),
+        ("Invalid schema for function 'db_query': 'format' is not supported", False),
+        ("The context is too long", False),
+    ],
+)
+def test_a_refusal_of_tool_calling_is_told_from_other_errors(error, is_about_all_tools):
+    assert refuses_tools(ModelHTTPError(400, "small", {"message": error})) == is_about_all_tools
+
+
+def test_a_model_that_has_used_tools_does_not_go_on_without_them(engine, agent_model):
+    refusal = Response({"error": {"message": "Parallel tool calls are not supported"}}, 400)
+    agent_model.script.extend([ToolCall("update_notepad", {"text": "n"}), refusal])
+    assert (engine.run(engine.add(message="Go")).status, len(agent_model.requests)) == ("error", 2)
+
+
 def test_a_model_without_tool_calling_still_works(engine, agent_model, chat):
     refusal = Response({"error": {"message": "small does not support tools"}}, 400)
-    agent_model.default = lambda request: refusal if "tools" in request.json else "Hi\n<notepad>n</notepad>"
+    agent_model.default = lambda request: (
+        refusal if any("tool" in name for name in request.json) else "Hi\n<notepad>n</notepad>"
+    )
     engine.run(job := engine.add(**CHATTY))
     assert (chat.texts(), job.notepad) == (["Hi"], "n")
 
@@ -132,6 +200,19 @@ def test_only_a_chosen_model_is_fallen_back_on(engine, agent_model, fallback, pi
     agent_model.default = lambda request: 503 if request.json["model"] == "small" else "Fine"
     assert engine.run(engine.add(message="Go", model=pinned)).status == status
     assert [request.json["model"] for request in agent_model.requests] == ["small"] * 3 + last_calls
+
+
+def test_the_fallback_also_takes_over_from_a_server_that_answers_nonsense(engine, agent_model):
+    configure(fallback_model="openai-chat:spare")
+    agent_model.script.extend([Response({"error": {"message": "Upstream is down"}}), "Fine"])
+    assert engine.run(engine.add(message="Go")).output == "Fine"
+    assert [request.json["model"] for request in agent_model.requests] == ["small", "spare"]
+
+
+def test_a_command_agents_reply_is_whole_or_an_error(engine, settings):
+    settings.CRONSITE_MAX_REPLY_BYTES = 100
+    configure(kind="command", command="seq 100")
+    assert engine.run(engine.add(message="Go")).reason == "output_limit"
 
 
 def test_a_command_agent_has_a_session_delivery_and_a_timeout(engine, chat):

@@ -53,6 +53,13 @@ class ModelServer(Loopback):
         reply = self._message if "/messages" in request.path else self._completion
         return Response(reply(None if calls else step, calls, written))
 
+    def completion(self, text, *calls, ending=None):
+        """A step that has both words and tool calls, or another finish reason."""
+        body = self._completion(text, calls, self.usage[1])
+        if ending:
+            body["choices"][0]["finish_reason"] = ending
+        return Response(body)
+
     def prompts(self):
         """The last message of each request."""
         return [request.json["messages"][-1]["content"] for request in self.requests]
