@@ -16,7 +16,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         _item(_("Ask"), "chat", "ask"),
     ]
     setup = [_item(_("Agents"), "smart_toy", "jobs_agent_changelist")]
-    groups = [{"items": daily}, {"title": _("Setup"), "items": setup}]
+    groups: list[dict[str, Any]] = [{"items": daily}, {"title": _("Setup"), "items": setup}]
     if caller_of(request).is_superadmin:
         setup.append(_item(_("Chat accounts"), "forum", "channels_delivery_account_changelist"))
     if getattr(request.user, "is_superuser", False):

@@ -57,7 +57,8 @@ def runs_under_way(caller: Caller) -> QuerySet[Run]:
 
 
 def lane_of(job: Job, now: datetime) -> Lane:
-    slots, slot = [], job.next_run
+    slots: list[datetime] = []
+    slot = job.next_run
     most = job.max_runs - job.slots_used if job.max_runs else TIMELINE_CELLS
     step = DAY / TIMELINE_CELLS - timedelta(seconds=1)
     if job.every:
