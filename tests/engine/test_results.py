@@ -42,6 +42,23 @@ def test_two_retries_are_three_spaced_attempts_and_one_alert(engine):
     assert engine.alerts() == ["failing"]
 
 
+def test_a_timeout_is_retried_at_its_time_however_often_messages_come(engine, tmp_path):
+    log = tmp_path / "log"
+    job = engine.add(
+        shell=f"echo $CRONSITE_ATTEMPT >> {log}; [ $CRONSITE_ATTEMPT = 2 ] || sleep 100",
+        timeout=1,
+        max_retries=1,
+        retry_delay="10m",
+    )
+    engine.run(job)
+    both = list(job.runs.values_list("id", flat=True))
+    tasks.execute.run(both)
+    assert engine.history(job) == [("timeout", "timeout"), ("queued", "")]
+    engine.work(timezone.now() + DAY)
+    tasks.execute.run(both)
+    assert (log.read_text(), engine.history(job)[1]) == ("1\n2\n", ("ok", ""))
+
+
 def test_a_newer_slot_supersedes_a_retry_and_the_failure_still_alerts(engine):
     job = engine.add(shell="false", max_retries=5, retry_delay="1d")
     engine.fire(job)
@@ -80,6 +97,17 @@ def test_a_deleted_jobs_run_still_ends_and_delivers(engine, chat):
     finish([attempt])
     engine.send()
     assert chat.texts() == ["Last words"]
+
+
+def test_the_next_slot_runs_after_a_lost_one(engine):
+    job = engine.add(shell="true")
+    claimed(engine, job)
+    recovery.sweep()
+    engine.fire(job)
+    assert (engine.history(job), engine.alerts()) == (
+        [("lost", "lease_expired"), ("ok", "")],
+        ["lost", "recovered"],
+    )
 
 
 def test_a_late_result_changes_nothing(engine):
