@@ -51,12 +51,13 @@ def _timings(site: Site, job_id: str, rounds: int) -> Iterator[tuple[str, float]
     yield from asyncio.run(_mcp(site, job_id, rounds))
     for line in site.manage("shell", "--verbosity", "0", "-c", IN_SERVER.format(rounds=rounds)).splitlines():
         yield line.split()[0], float(line.split()[1])
-    # These read or compare every job, so they are timed once.
-    yield "cronsite export, all", _seconds(partial(_succeed, site.cli, "export", "jobs.yaml"))
-    yield (
-        "cronsite apply, all unchanged",
-        _seconds(partial(_succeed, site.cli, "apply", "jobs.yaml", "--execute")),
-    )
+    # These grow with the jobs that they cover, and are timed once.
+    for subject, words in {
+        "cronsite export, all jobs": ["export", "all.yaml"],
+        "cronsite export, one agent of 40": ["export", "some.yaml", "--agent", "agent7"],
+        "cronsite apply, that file unchanged": ["apply", "some.yaml", "--execute"],
+    }.items():
+        yield subject, _seconds(partial(_succeed, site.cli, *words))
     for name, fields in {
         "commands": {"shell": "true"},
         "deliveries": {"channel": "webhook", "deliver_response": True},
@@ -115,8 +116,9 @@ def _admin(site: Site, job_id: str, run_id: int) -> Timed:
     token = site.http.get(login).cookies["csrftoken"]
     site.http.post(login, data={"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": token})
     # Every page that the first one links to, other than those of single rows.
-    paths = dict.fromkeys(re.findall(r'href="(/admin/(?:[a-z_]+/){0,2}(?:add/)?)"', _get(site, "/admin/")))
+    paths = dict.fromkeys(re.findall(r'href="(/admin/(?:[a-z_-]+/){0,2})"', _get(site, "/admin/")))
     pages = {path: path for path in paths if not path.endswith(("logout/", "password_change/"))}
+    pages["/admin/jobs/job/add/"] = "/admin/jobs/job/add/"
     pages["/admin/jobs/job/JOB/"] = f"/admin/jobs/job/{job_id}/change/"
     pages["/admin/jobs/run/RUN/"] = f"/admin/jobs/run/{run_id}/change/"
     return {name: partial(_get, site, path) for name, path in pages.items()}
@@ -128,7 +130,9 @@ def _clis(site: Site, job_id: str) -> Timed:
     return {
         "Python with click and httpx2, one request": partial(python, "-c", BASELINE),
         **{f"cronsite {name}": partial(_succeed, site.cli, *words) for name, words in verbs.items()},
-        "cron_manager.py list": partial(python, ROOT / "skills/cron-manager/scripts/cron_manager.py", "list"),
+        "cron_manager.py list, all jobs": partial(
+            python, ROOT / "skills/cron-manager/scripts/cron_manager.py", "list"
+        ),
     }
 
 

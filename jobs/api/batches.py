@@ -1,5 +1,6 @@
 from typing import Any, NotRequired, TypedDict
 
+from django.conf import settings
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -21,7 +22,9 @@ class BatchInput(serializers.Serializer):
 
 
 class BatchDeleteInput(serializers.Serializer):
-    job_ids = serializers.ListField(child=serializers.CharField(max_length=200))
+    job_ids = serializers.ListField(
+        child=serializers.CharField(max_length=200), max_length=settings.CRONSITE_MAX_BATCH
+    )
 
 
 class Refusal(TypedDict):

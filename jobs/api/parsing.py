@@ -9,6 +9,8 @@ from rest_framework.utils.json import strict_constant
 
 from jobs.errors import ServiceError
 
+DEEPEST = 20
+
 
 class TooLargeError(ServiceError):
     status = 413
@@ -25,11 +27,22 @@ class JsonBodyParser(BaseParser):
         if len(body) > most:
             raise TooLargeError("REQUEST_TOO_LARGE", f"A request holds at most {most} bytes.")
         try:
-            return json.loads(body, parse_constant=strict_constant)
+            data = json.loads(body, parse_constant=strict_constant)
+            _check_depth(data)
         except ValueError as error:
             raise ParseError(f"The body is not JSON: {error}") from None
         except RecursionError:
-            raise ParseError("The body is nested too deeply.") from None
+            raise ParseError(f"The body may be nested {DEEPEST} deep at most.") from None
+        return data
+
+
+def _check_depth(data: Any) -> None:
+    level: list[Any] = [[data]]
+    for _ in range(DEEPEST + 1):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [value for values in inner for value in values if isinstance(value, dict | list) and value]
+    if level:
+        raise RecursionError
 
 
 class AlwaysJson(BaseContentNegotiation):

@@ -19,6 +19,7 @@ from jobs.engine.delivery_results import result_message
 from jobs.engine.followers import followers_of, queue_followers
 from jobs.engine.isolation import failures_of
 from jobs.engine.removal import hide_jobs
+from jobs.engine.run_log import log_ended
 from jobs.engine.run_rows import RUN_SOURCE_FIELDS, insert_runs, new_run
 from jobs.engine.wake import wake_beat_for
 from jobs.models import Alert, Job, Message, Run, Session, Status, Trigger
@@ -65,6 +66,7 @@ def _finish(attempts: Sequence[Attempt]) -> None:
     clear_alerts([attempt.job.id for attempt in healthy if current[attempt.job.id].troubles])
     queue_followers(follower_ids, succeeded, now)
     hide_jobs([attempt.job.id for attempt in succeeded if _is_spent(attempt, current[attempt.job.id])])
+    log_ended(ended, now)
     for attempt in failed:
         logger.warning("%s ended as %s: %.200s", attempt, attempt.status, attempt.error)
 

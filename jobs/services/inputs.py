@@ -107,7 +107,7 @@ def checked(
     for name, value in as_object(data).items():
         if name in fields:
             try:
-                values[name] = fields[name].run_validation(value)
+                values[name] = _cleaned(fields[name], value)
             except ValidationError as error:
                 problems[name] = _flattened(error.detail)
         elif name not in ignoring and len(problems) < 20:
@@ -121,6 +121,13 @@ def checked(
     if problems:
         raise InvalidInputError(problems)
     return values
+
+
+def _cleaned(field: Any, value: Any) -> Any:
+    # DRF would clean each item of a list before it looks at the length.
+    if isinstance(value, list) and len(value) > (getattr(field, "max_length", None) or len(value)):
+        field.run_validators(value)
+    return field.run_validation(value)
 
 
 def _flattened(detail: Any) -> str:
