@@ -15,6 +15,7 @@ app.conf.update(
     worker_prefetch_multiplier=64,
     worker_enable_remote_control=False,
     beat_max_loop_interval=1,
+    redbeat_lock_timeout=600,
     timezone="UTC",
 )
 

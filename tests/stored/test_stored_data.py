@@ -1,0 +1,39 @@
+"""What each release stored opens, whole, in this version."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+
+from tests.stored.make_dump import SECRET_KEY
+
+
+def known_part(value, expected):
+    """`value` without the keys that later versions have added."""
+    if isinstance(value, dict) and isinstance(expected, dict):
+        return {key: known_part(value.get(key), item) for key, item in expected.items()}
+    if isinstance(value, list) and isinstance(expected, list) and len(value) == len(expected):
+        return list(map(known_part, value, expected))
+    return value
+
+
+@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda path: path.stem)
+def test_a_released_database_is_migrated_and_read_back(new_site, dump):
+    stored, site = json.loads(dump.with_suffix(".json").read_text()), new_site(CRONSITE_SECRET_KEY=SECRET_KEY)
+    site.home.mkdir()
+    (site.home / "token").write_text(stored["token"])
+    with closing(sqlite3.connect(site.home / "cronsite.sqlite3")) as database:
+        database.executescript(dump.read_text())
+    site.start()
+    assert site.token == stored["token"]
+    for path, expected in stored["replies"].items():
+        assert known_part(site.http.get(path).json(), expected) == expected
+    secrets = "print(Agent.objects.get(id='default').api_key, Account.objects.get().config['secret'][:6])"
+    assert site.manage("shell", "--verbosity", "0", "-c", secrets) == "sk-loopback-model-key whsec_"
+
+
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", "jobs", "channels_delivery", check=True, dry_run=True)
