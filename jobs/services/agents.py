@@ -13,6 +13,7 @@ from jobs.models import DEFAULT_AGENT, Agent
 from jobs.services.agent_input import AgentInput
 from jobs.services.budgets import check_agent_budgets
 from jobs.services.inputs import checked
+from jobs.services.job_followers import stop_followers_without_view
 from jobs.services.policy import SUPERADMIN, Caller, writing
 
 # The field that a kind needs, and the others that it can use.
@@ -48,8 +49,12 @@ def agent_create(caller: Caller, data: Any) -> Agent:
 
 def agent_update(caller: Caller, agent_id: str, data: Any) -> Agent:
     with writing():
+        former = Caller.for_agent(_lock(caller, agent_id))
         agent = _draft(caller, agent_id, data)
         _store(agent, data)
+        if former.grants - set(agent.grants):
+            followers = agent.jobs.filter(former.scope("view", "after__agent_id"))
+            stop_followers_without_view(followers, caller.name)
     return agent
 
 

@@ -50,7 +50,7 @@ def run_start(caller: Caller, job_id: str, trigger: str = Trigger.MANUAL) -> int
         if busy := admitted or waiting or (trigger == Trigger.REHEARSAL and retries):
             raise ConflictError("JOB_BUSY", f"The job is busy with run {busy[job.id]}.", run_id=busy[job.id])
         drop_unstarted(retries.values(), Status.SKIPPED, "superseded")
-        run = new_run(job, trigger, uuid.uuid4().hex, timezone.now(), input=_parents_output(job))
+        run = new_run(job, trigger, uuid.uuid4().hex, timezone.now(), input=_parents_output(caller, job))
         [run_id] = insert_runs([run])
         admit_on_commit()
     return run_id
@@ -83,9 +83,12 @@ def run_resend(caller: Caller, run_id: int) -> Run:
     return run
 
 
-def _parents_output(job: Job) -> str:
+def _parents_output(caller: Caller, job: Job) -> str:
     """A follower that is run by hand gets the latest result of the job that it follows."""
     if not job.after or not job.after.last_success_at:
+        return ""
+    owner = job.after.agent_id
+    if not (caller.can("view", owner) or Caller.for_agent(job.agent).can("view", owner)):
         return ""
     results = job.after.runs.filter(status=Status.OK).exclude(trigger=Trigger.REHEARSAL).order_by("-id")
     return results.values_list("output", flat=True).first() or ""

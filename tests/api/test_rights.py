@@ -280,3 +280,12 @@ def test_a_viewers_follower_stops_when_its_parent_is_out_of_reach(owned, api_as,
     assert "is disabled, as" in Alert.objects.get(job_id=follower).summary
     assert viewer.call("PUT", f"jobs/{follower}", {"enabled": True}, 422)["field"] == "after"
     assert viewer.call("PUT", f"jobs/{follower}", {"enabled": True, "every": "1h"})["job"]["next_run"]
+
+
+def test_a_revoked_view_ends_a_followers_supply(owned, api, api_as):
+    viewer, parent = api_as("viewer", "view:owner"), owned.ids["job"]
+    Job.objects.filter(id=parent).update(last_success_at=timezone.now())
+    follower = viewer.call("POST", "jobs", {"name": "next", "after": parent, "text": "Hi"})["job_id"]
+    api.call("PUT", "agents/viewer", {"grants": []})
+    assert viewer.call("GET", f"jobs/{follower}")["job"]["enabled"] is False
+    assert Run.objects.get(id=viewer.call("POST", f"jobs/{follower}/run")["run_id"]).input == ""

@@ -123,3 +123,9 @@ def test_a_run_can_be_cancelled_by_a_caller_who_may_not_view_it(cli, new_agent, 
     run_id = editor.json("run --execute", job_id)["runId"]
     shown = editor(f"cancel {run_id} {flags}").stdout
     assert (str(run_id) in shown, job_id in shown) == (True, False)
+
+
+def test_a_result_can_be_resent_by_a_caller_who_may_not_view_it(cli, new_agent, group):
+    job_id = cli.add(flags=f"--every 30d --text Hello --to {group.address}")
+    run_id = cli.json("run --execute --wait", job_id)["runId"]
+    assert new_agent(f"modify:{cli.agent}").json("resend", run_id)["run"]["hidden"] is True
