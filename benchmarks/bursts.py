@@ -28,7 +28,7 @@ def burst_seconds(site: Site, count: int, which: str = "enabled") -> float:
             if done == count:
                 return seconds
             assert seconds < 600, site.logs()
-            time.sleep(min(max((count - done) * 3e-5, 0.005), 1))
+            time.sleep(min(max((count - done) * 6e-5, 0.01), 2))
 
 
 @cache

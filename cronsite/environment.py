@@ -124,9 +124,10 @@ def database(connections: int, lease_seconds: int) -> dict[str, Any]:
         "connect_timeout": 5,
         # By this name a restore sees that another process still uses the database.
         "application_name": f"cronsite {secrets.token_hex(4)}",
-        # The timeout frees the locks of a frozen process. The rest suits short queries by key.
+        # The timeout frees the locks of a frozen process. The rest suits short queries by key: a bitmap
+        # scan visits the dead entries of finished runs again and again, where an index scan retires them.
         "options": f"-c idle_in_transaction_session_timeout={max(lease_seconds, 5)}s "
-        "-c jit=off -c random_page_cost=1.1",
+        "-c jit=off -c random_page_cost=1.1 -c enable_bitmapscan=off",
         **config.get("OPTIONS", {}),
     }
     return config

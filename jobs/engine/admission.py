@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -37,7 +38,7 @@ _AGENTS_WITH_WORK = f"""
 
 
 class Taker(NamedTuple):
-    """A worker that has just finished runs, and starts the next ones itself, up to its share of the limit.
+    """A worker that is finishing runs, and starts the next ones itself, up to its share of the limit.
 
     That spares a message and a write for each run of a backlog. `hold` hears of them before the commit.
     """
@@ -47,13 +48,20 @@ class Taker(NamedTuple):
     hold: Callable[[list[int]], object]
 
 
-def admit(now: datetime | None = None, taker: Taker | None = None) -> None:
+def admit(now: datetime | None = None) -> None:
     """Call this outside any transaction, after a run was queued or has ended."""
-    admitted = MOST_IN_A_TRANSACTION
-    while admitted == MOST_IN_A_TRANSACTION and _any_ready(now or timezone.now()):
-        admitted, to_publish, workers = _admit_some(now or timezone.now(), taker)
-        publish_runs(to_publish, workers)
-        taker = None
+    more = True
+    while more and _any_ready(now or timezone.now()):
+        with transaction.atomic():
+            more = _admit_some(now or timezone.now(), None)
+
+
+def admit_in_place(taker: Taker) -> None:
+    """Fill the room that this transaction makes, before another admitter sees it and splits it up."""
+    now = timezone.now()
+    # If nothing is ready, a run that is being queued meanwhile may find no room yet. So look again.
+    if not _any_ready(now) or _admit_some(now, taker):
+        admit_on_commit()
 
 
 def _any_ready(now: datetime) -> bool:
@@ -71,9 +79,8 @@ def publish_runs(ids: Sequence[int], workers: int) -> None:
             return
 
 
-@transaction.atomic
-def _admit_some(now: datetime, taker: Taker | None) -> tuple[int, list[int], int]:
-    """How many runs were admitted, which of them need a message, and how many workers there are."""
+def _admit_some(now: datetime, taker: Taker | None) -> bool:
+    """True if it stopped only because the transaction is full."""
     # Counting and admitting must not interleave, or two admitters would each fill the same room.
     [(paused, last_agent, workers)] = query(
         f"SELECT paused, last_admitted_agent, (SELECT count(*) FROM jobs_lease) FROM jobs_install {locking()}"
@@ -97,7 +104,8 @@ def _admit_some(now: datetime, taker: Taker | None) -> tuple[int, list[int], int
             del limits[agent]
     if contested and served != last_agent:
         Install.objects.update(last_admitted_agent=served)
-    return admitted, to_publish, workers
+    transaction.on_commit(partial(publish_runs, to_publish, workers))
+    return admitted == MOST_IN_A_TRANSACTION
 
 
 def _dispatch(ids: list[int], now: datetime) -> list[int]:

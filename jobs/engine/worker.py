@@ -15,7 +15,7 @@ from channels_delivery.plumbing.loop import (
 )
 from channels_delivery.plumbing.sealing import SealError
 from jobs.actions import perform
-from jobs.engine.admission import Taker, admit
+from jobs.engine.admission import Taker, admit, admit_in_place
 from jobs.engine.attempt import ActionError, Attempt, Skip, claim, load_attempts
 from jobs.engine.lease import HeldLease, claims, keeper
 from jobs.engine.results import finish
@@ -43,13 +43,17 @@ class Committer:
         self._open = [attempt]
         return self._open
 
-    async def commit(self, batch: list[Attempt]) -> None:
+    async def commit(self, batch: list[Attempt], lease: HeldLease) -> list[Attempt]:
+        """Gives the runs that were taken on in their place."""
         # Runs that were started along with the first get their turn on the loop.
         await asyncio.sleep(0)
         async with self._one_at_a_time:
             if self._open is batch:
                 self._open = []
-            await in_database_patiently(finish, batch)
+            try:
+                return await in_database_patiently(_finish_and_take, batch, lease)
+            finally:
+                claims.release(ended.run_id for ended in batch)
 
 
 committer = Committer()
@@ -82,32 +86,34 @@ async def _see_through(attempt: Attempt, lease: HeldLease, group: asyncio.TaskGr
     await _act(attempt, lease)
     if batch := committer.add(attempt):
         try:
-            try:
-                await committer.commit(batch)
-            finally:
-                claims.release(ended.run_id for ended in batch)
-            for following in await in_database(_take_next, lease):
+            for following in await committer.commit(batch, lease):
                 group.create_task(_see_through(following, lease, group))
-        except PASSING_DATABASE_ERRORS as error:
-            logger.warning("Beat will admit the next runs: %s", error)
         except Exception:
             logger.exception("Cannot go on after %s", attempt)
 
 
-def _take_next(lease: HeldLease) -> list[Attempt]:
+def _finish_and_take(batch: list[Attempt], lease: HeldLease) -> list[Attempt]:
+    """Safe to repeat. Runs that a failed try may have taken are let go, and so end as lost if it did."""
     taken: list[int] = []
 
     def hold(run_ids: list[int]) -> None:
         claims.hold(run_ids)
         taken.extend(run_ids)
 
-    can_take = lease.is_valid and not stopping.is_set()
-    try:
-        admit(taker=Taker(lease.id, len(claims), hold) if can_take else None)
-        return load_attempts(taken) if taken else []
-    except Exception:
-        claims.release(taken)
-        raise
+    if lease.is_valid and not stopping.is_set():
+        try:
+            with transaction.atomic():
+                finish(batch)
+                admit_in_place(Taker(lease.id, len(claims) - len(batch), hold))
+                return load_attempts(taken)
+        except Exception as error:
+            claims.release(taken)
+            if isinstance(error, PASSING_DATABASE_ERRORS):
+                raise
+            logger.exception("Cannot take on the next runs")
+    finish(batch)
+    admit()
+    return []
 
 
 async def _act(attempt: Attempt, lease: HeldLease) -> None:

@@ -1,11 +1,13 @@
 """Storage choices that Django's models cannot express."""
 
+from typing import Any
+
 from django.db import migrations
 
 ALARM_TASK = "jobs.tasks.dispatch"
 
 
-def tune(apps, editor):
+def tune(apps: Any, editor: Any) -> None:
     # Beat reloads the periodic tasks that are not jobs' alarms, and must not read past those to find them.
     editor.execute(
         "CREATE INDEX periodic_task_of_others ON django_celery_beat_periodictask (id) "

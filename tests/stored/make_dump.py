@@ -19,7 +19,9 @@ def use(site, model, webhook):
     """Leaves a row in each kind of table, and gives the paths that read them back."""
     price = {model.settings["model"]: {"input": 1, "output": 2}}
     site.call("PATCH", "agents/default", {**model.settings, "price": price, "checklist": "Is the disk full?"})
-    site.call("POST", "agents", {"id": "研究", "grants": ["view:default"], "budget": {"tokens_per_day": 9000}})
+    site.call(
+        "POST", "agents", {"id": "研究", "grants": ["view:default"], "budget": {"tokens_per_day": 9000}}
+    )
     site.call("POST", "accounts", webhook.account)
     site.call("POST", "sessions", {"name": "team", "channel": "webhook", "chat_id": "team"})
     site.call("PUT", "budget", {"budget": {"tokens_per_month": 10**9}})
@@ -46,7 +48,9 @@ def make(version):
         closing(WebhookServer()) as webhook,
         closing(Embedded(folder, CRONSITE_SECRET_KEY=SECRET_KEY)) as site,
     ):
-        replies = {path: site.http.get(path).raise_for_status().json() for path in use(site.start(), model, webhook)}
+        replies = {
+            path: site.http.get(path).raise_for_status().json() for path in use(site.start(), model, webhook)
+        }
         site.stop("serve", signal.SIGINT)
         with closing(sqlite3.connect(site.home / "cronsite.sqlite3")) as database:
             Path(__file__).with_name(f"{version}.sql").write_text("\n".join(database.iterdump()) + "\n")
