@@ -6,7 +6,7 @@ Rows to write are keyed by column. The first row names the columns; in later row
 
 import json
 from collections import namedtuple
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any, TypeVar
@@ -64,14 +64,19 @@ def select_rows(model: type[Model], columns: tuple[str, ...], where: str, *param
     return list(map(make, rows))
 
 
-def select_instances(model: type[M], columns: tuple[str, ...], where: str, *parameters: Any) -> list[M]:
-    """As `only(*columns)` would give them, but built the way pickle does, without the slow __init__."""
-    instances = []
-    for row in select_rows(model, columns, where, *parameters):
-        instances.append(instance := model.__new__(model))
-        instance.__dict__.update(zip(columns, row, strict=True), _state=ModelState())
+def instance_of(model: type[M], values: Row | Iterable[tuple[str, Any]], *, stored: bool) -> M:
+    """Built the way pickle does it, which is many times quicker than the model's __init__."""
+    instance = model.__new__(model)
+    instance.__dict__.update(values, _state=ModelState())
+    if stored:
         instance._state.adding, instance._state.db = False, "default"
-    return instances
+    return instance
+
+
+def select_instances(model: type[M], columns: tuple[str, ...], where: str, *parameters: Any) -> list[M]:
+    """As `only(*columns)` would give them."""
+    rows = select_rows(model, columns, where, *parameters)
+    return [instance_of(model, zip(columns, row, strict=True), stored=True) for row in rows]
 
 
 @cache

@@ -294,6 +294,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='job',
+            index=models.Index(condition=models.Q(('troubles', ''), _negated=True), fields=['created_at', 'id'], name='job_troubled'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(condition=models.Q(('enabled', False)), fields=['created_at', 'id'], name='job_disabled'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
             index=models.Index(condition=models.Q(('deadline_look_at__isnull', False)), fields=['deadline_look_at'], name='job_deadline'),
         ),
         migrations.AddIndex(

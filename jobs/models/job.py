@@ -146,6 +146,8 @@ class Job(models.Model):
             models.Index(
                 fields=["deadline_look_at"], condition=Q(deadline_look_at__isnull=False), name="job_deadline"
             ),
+            models.Index(fields=["created_at", "id"], condition=~Q(troubles=""), name="job_troubled"),
+            models.Index(fields=["created_at", "id"], condition=Q(enabled=False), name="job_disabled"),
             models.Index(fields=["revision"], condition=DEADLINE_EDITED, name="job_deadline_edited"),
         ]
         constraints = [

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,7 +11,7 @@ from django.db import IntegrityError
 from django.db.models import Q
 from django.utils import timezone
 
-from channels_delivery.plumbing.bulk import insert_instances, insert_rows
+from channels_delivery.plumbing.bulk import insert_instances, insert_rows, instance_of, row_of
 from jobs.definition import write_revisions
 from jobs.engine.alarms import set_alarms
 from jobs.errors import ConflictError, ForbiddenError, InvalidInputError, PermissionDeniedError, ServiceError
@@ -93,8 +92,7 @@ def spawn_quota_error() -> ForbiddenError:
 class _Batch:
     def __init__(self, caller: Caller, now: datetime) -> None:
         self.caller, self.now, self.links = caller, now, JobLinks(caller)
-        # Copying is several times quicker than Job(), which works out sixty defaults.
-        self.blank = Job(created_at=now, updated_at=now)
+        self.blank = row_of(Job(created_at=now, updated_at=now))
         self.jobs: dict[str, Job] = {}
         self.keys: dict[str, IdempotencyKey] = {}
         self.room = spawn_room(caller.own_agent) if caller.run else 0
@@ -104,7 +102,7 @@ class _Batch:
         key = take_creation_key(self.caller, changes)
         if key and (repeat := self._repeat(key, changes)):
             return repeat
-        job = copy(self.blank)
+        job = instance_of(Job, self.blank, stored=False)
         job.id = new_job_id()
         apply_changes(job, changes, self.now)
         rearm(job, self.now, must_fire=True)

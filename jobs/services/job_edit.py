@@ -38,6 +38,7 @@ TIMING_COLUMNS = (
     "max_runs",
     "enabled",
 )
+_FIELDS = {field.attname: field for field in Job._meta.concrete_fields}
 _COLUMNS = {"schedule": "cron", "agent": "agent_id", "after": "after_id", "check": "check_command"}
 
 
@@ -108,8 +109,7 @@ def _why_never(job: Job, now: datetime) -> InvalidScheduleError:
 
 
 def _default(column: str) -> Any:
-    field: Any = Job._meta.get_field(column)
-    return field.get_default()
+    return _FIELDS[column].get_default()
 
 
 def _parsed(field: str, parse: Callable[..., T], *arguments: Any) -> T:
