@@ -9,7 +9,7 @@ from cronsite.cli.job_json import is_viewable
 from cronsite.cli.lookup import Job, job_label, short_id
 from cronsite.cli.output import say, warn
 from cronsite.cli.tables import print_details, print_table
-from cronsite.cli.times import clock, duration, relative, when
+from cronsite.cli.times import clock, duration, relative, when, when_with_utc
 
 Details = list[tuple[str, object]]
 
@@ -110,6 +110,6 @@ def _essentials(job: Job) -> Details:
     return [
         ("Schedule", job["schedule_description"] + (f" ({job['schedule']})" if is_cron else "")),
         ("Time zone", job["timezone"]),
-        ("Next run", when(job["next_run"]) or idle),
+        ("Next run", when_with_utc(job["next_run"]) or idle),
         ("Results go to", destination(job)),
     ]

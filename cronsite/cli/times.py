@@ -34,5 +34,11 @@ def when(time: str | None) -> str | None:
     return f"{clock(time)} ({relative(time)})" if time else None
 
 
+def when_with_utc(time: str | None) -> str | None:
+    if not time or not (moment := datetime.fromisoformat(time)).utcoffset():
+        return when(time)
+    return f"{when(time)}, which is {clock(moment.astimezone(UTC).isoformat())}"
+
+
 def epoch_ms(time: str | None) -> int | None:
     return round(datetime.fromisoformat(time).timestamp() * 1000) if time else None

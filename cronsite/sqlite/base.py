@@ -5,6 +5,9 @@ SQLite makes a waiting writer poll, so a busy thread would starve the others int
 
 import threading
 from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from django.db.backends.sqlite3 import base
 
@@ -34,6 +37,12 @@ _writer = FairLock()
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _is_writer = False
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        # It holds prompts and results. SQLite gives its other two files the mode of this one.
+        with suppress(OSError):
+            Path(self.settings_dict["NAME"]).touch(0o600, exist_ok=False)
+        return super().get_new_connection(conn_params)
 
     def _start_transaction_under_autocommit(self) -> None:
         _writer.acquire()

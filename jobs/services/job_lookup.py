@@ -70,7 +70,10 @@ def _find(caller: Caller, reference: str, by_id: JobQuerySet, jobs: JobQuerySet)
     # Ids hold nothing above "z". Unlike LIKE, a range can use the primary key in both databases.
     prefix = reference.lower()
     by_prefix = jobs.filter(id__gte=prefix, id__lt=prefix + "z" * 8, id__startswith=prefix)
-    found = list(dict.fromkeys([*jobs.filter(name=reference)[:10], *by_prefix[:10]])) if reference else []
+    found = list(jobs.filter(name=reference)[:10])
+    # A name such as "db" is the start of some id by chance. Eight characters are what lists show of one.
+    if reference and (not found or len(reference) >= 8):
+        found = list(dict.fromkeys([*found, *by_prefix[:10]]))
     if not found:
         raise job_not_found(caller, reference)
     if len(found) > 1:

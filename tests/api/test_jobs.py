@@ -241,3 +241,11 @@ def test_a_dollar_cap_that_could_not_be_kept_is_refused(api):
     )
     job = create(api, message=None, text="Hi", **cap)
     assert api.call("PUT", f"jobs/{job['id']}", {"shell": "date"}, 422)["field"] == "budget"
+
+
+def test_a_short_name_wins_over_the_start_of_another_jobs_id(api):
+    other = create(api)["id"]
+    short, long = (create(api, name=other[:size])["id"] for size in (2, 8))
+    assert api.call("GET", f"jobs/find?ref={other[:2]}")["job"]["id"] == short
+    candidates = api.call("GET", f"jobs/find?ref={other[:8]}", status=409)["candidates"]
+    assert {candidate["id"] for candidate in candidates} == {other, long}

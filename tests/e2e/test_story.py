@@ -84,3 +84,18 @@ def test_the_stock_scheduler_runs_each_slot_once(new_site):
     site.until(lambda: len(site.runs(interval, "ok")) == 3 and site.runs(once, "ok"))
     assert len({run["scheduled_for"] for run in site.runs(interval, "ok")}) == 3
     assert [run["status"] for run in site.runs(once)] == ["ok"]
+
+
+def test_the_database_is_private_whichever_command_makes_it(new_site):
+    site = new_site()
+    site.home.mkdir(0o755)
+    site.manage("showmigrations", "jobs")
+    assert stat.S_IMODE((site.home / "cronsite.sqlite3").stat().st_mode) == 0o600
+
+
+def test_a_time_is_echoed_in_the_jobs_zone_and_in_utc(shared_site):
+    added = shared_site.cli(
+        "add", "Echo", "--at", "2099-02-01T15:00", "--tz", "Asia/Shanghai", "--text", "Hi"
+    )
+    assert "2099-02-01 15:00 +08:00" in added.stdout
+    assert "2099-02-01 07:00 UTC" in added.stdout
