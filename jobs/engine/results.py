@@ -21,6 +21,7 @@ from jobs.engine.isolation import failures_of
 from jobs.engine.removal import hide_jobs
 from jobs.engine.run_log import log_ended
 from jobs.engine.run_rows import RUN_SOURCE_FIELDS, insert_runs, new_run
+from jobs.engine.unused_slots import give_back_slots
 from jobs.engine.wake import wake_beat_for
 from jobs.models import Alert, Job, Message, Run, Session, Status, Trigger
 
@@ -62,7 +63,9 @@ def _finish(attempts: Sequence[Attempt]) -> None:
 
     notices = (_notice(attempt, current[attempt.job.id], retries.get(attempt.run_id)) for attempt in others)
     raise_alerts([notice for notice in notices if notice])
-    healthy = succeeded + [attempt for attempt in others if attempt.reason == "unchanged"]
+    unchanged = [attempt for attempt in others if attempt.reason == "unchanged"]
+    give_back_slots(unchanged, now)
+    healthy = succeeded + unchanged
     clear_alerts([attempt.job.id for attempt in healthy if current[attempt.job.id].troubles])
     queue_followers(follower_ids, succeeded, now)
     hide_jobs([attempt.job.id for attempt in succeeded if _is_spent(attempt, current[attempt.job.id])])

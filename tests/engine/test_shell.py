@@ -26,7 +26,7 @@ def test_a_failure_keeps_exit_code_and_both_streams_and_calls_no_model(engine, a
 def test_output_is_bounded_and_keeps_its_end(engine):
     run = engine.run(engine.add(shell="yes | head -c 50000000; printf '\\0\\377end'"))
     assert run.output.endswith("y\n\ufffd\ufffdend")
-    assert len(run.output) == 64 * 1024
+    assert len(run.output.removeprefix("[cut to the last 65536 bytes]\n")) == 64 * 1024
 
 
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(engine, monkeypatch):

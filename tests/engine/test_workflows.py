@@ -49,6 +49,24 @@ def test_a_watch_sees_a_change_in_output_that_is_not_utf_8(engine, tmp_path):
     assert [status for status, _ in engine.history(job)] == ["ok", "ok", "skipped"]
 
 
+@pytest.mark.parametrize("timing", [{"every": "5m", "jitter": 60}, {"schedule": "*/5 * * * *"}])
+def test_unchanged_slots_do_not_use_up_max_runs(engine, tmp_path, timing):
+    job, times = engine.add(watch=f"cat {tmp_path}/feed", max_runs=2, **timing), []
+    for content in "AAAB":
+        (tmp_path / "feed").write_text(content)
+        times.append(job.next_run)
+        engine.fire(job)
+    assert [status for status, _ in engine.history(job)] == ["ok", "skipped", "skipped", "ok"]
+    assert (times, job.next_run) == ([times[0] + timedelta(minutes=5 * n) for n in range(4)], None)
+
+
+def test_a_follower_is_told_that_its_input_was_cut(engine):
+    first = engine.add(shell="seq 100000")
+    second = engine.add(shell="head -n 1", after=first.id)
+    engine.fire(first)
+    assert second.runs.get().output == "[cut to the last 65536 bytes]\n"
+
+
 def test_a_manual_run_passes_the_watch_and_leaves_its_baseline(engine, tmp_path):
     (feed := tmp_path / "feed").write_text("A")
     job = engine.add(shell="cat", watch=f"cat {feed}")
