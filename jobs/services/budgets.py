@@ -12,19 +12,6 @@ from jobs.errors import InvalidInputError
 from jobs.models import DEFAULT_AGENT, Agent, Install, Job
 from jobs.services.inputs import BudgetField, checked
 from jobs.services.policy import SUPERADMIN, Caller, writing
-from jobs.services.spend import agent_spend, install_spend, job_spend, spend_by_agent, spend_by_day
-
-__all__ = [
-    "InstallBudgetInput",
-    "agent_spend",
-    "check_agent_budgets",
-    "check_job_budget",
-    "install_budget_set",
-    "install_spend",
-    "job_spend",
-    "spend_by_agent",
-    "spend_by_day",
-]
 
 
 class InstallBudgetInput(serializers.Serializer):
