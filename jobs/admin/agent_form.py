@@ -14,6 +14,7 @@ from jobs.admin.forms import (
     Section,
     Words,
     choice,
+    number,
     switch,
 )
 from jobs.models import Agent
@@ -47,7 +48,7 @@ class AgentForm(EditForm):
         label=_("Tools"), choices=list(_TOOLS.items()), widget=forms.CheckboxSelectMultiple, required=False
     )
     grants = Words(_("Grants"), _("Any of view:AGENT, modify:AGENT, shell and superadmin, with commas."))
-    max_concurrent = forms.IntegerField(label=_("Most runs at once"), required=False)
+    max_concurrent = number(_("Most runs at once"))
     price = forms.JSONField(
         label=_("Prices"),
         help_text=_("JSON, in dollars for a million tokens, for models whose price is not known."),

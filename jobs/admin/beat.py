@@ -62,19 +62,19 @@ class OursAreReadOnly(UncountedList):
 class PeriodicTaskAdmin(OursAreReadOnly, stock.PeriodicTaskAdmin):
     form = PeriodicTaskForm
     change_form_template = date_hierarchy = None
-    list_display = ("name", "job", "enabled", "scheduler", "last_run_at")
+    list_display = ("name", "job", "enabled", "when", "last_run_at")
     list_filter = ("enabled", "one_off")
     search_fields = ("name", "task", "description")
     sortable_by = ("name",)
     autocomplete_fields = ("interval", "crontab", "solar", "clocked")
-    readonly_fields = ("last_run_at", "crontab_translation", "job", "scheduler")
+    readonly_fields = ("last_run_at", "crontab_translation", "job", "when")
 
     def is_ours(self, row: Any) -> bool:
         return row.name.startswith(_OURS)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and self.is_ours(obj):
-            return [(None, {"fields": ["name", "job", "task", "enabled", "scheduler", "last_run_at"]})]
+            return [(None, {"fields": ["name", "job", "task", "enabled", "when", "last_run_at"]})]
         return super().get_fieldsets(request, obj)
 
     def changeform_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
@@ -87,6 +87,14 @@ class PeriodicTaskAdmin(OursAreReadOnly, stock.PeriodicTaskAdmin):
             messages.warning(request, _("Cronsite's own rows were left alone. Change their jobs instead."))
         return super().response_action(request, queryset.exclude(name__startswith=_OURS))
 
+    @admin.display(description=_("When"))
+    def when(self, task: Any) -> str:
+        return str(task.scheduler)
+
+    @admin.display(description=_("In words"))
+    def crontab_translation(self, task: Any) -> str:
+        return task.crontab.human_readable if task.crontab else "-"
+
     @admin.display(description=_("Job"))
     def job(self, task: Any) -> str:
         if not task.name.startswith(ALARM_PREFIX):
@@ -97,8 +105,12 @@ class PeriodicTaskAdmin(OursAreReadOnly, stock.PeriodicTaskAdmin):
 
 @admin.register(models.CrontabSchedule)
 class CrontabAdmin(OursAreReadOnly):
-    list_display = stock.CrontabScheduleAdmin.list_display
+    list_display = ("__str__", "in_words")
     search_fields = ("minute", "hour", "day_of_week")
+
+    @admin.display(description=_("In words"))
+    def in_words(self, crontab: Any) -> str:
+        return crontab.human_readable
 
 
 admin.site.register(models.IntervalSchedule, OursAreReadOnly, search_fields=("every", "period"))

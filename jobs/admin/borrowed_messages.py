@@ -28,6 +28,23 @@ UNFOLD = [
     gettext_noop("Go back"),
     gettext_noop("Expand row"),
     gettext_noop("Search apps and models..."),
+    gettext_noop("Select action to run"),
+    gettext_noop("Date"),
+    gettext_noop(
+        "Raw passwords are not stored, so there is no way to see this "
+        "user’s password, but you can change the password using "
+        '<a href="{}" class="text-primary-600 dark:text-primary-500">this form</a>.'
+    ),
+]
+# What django-celery-beat's own catalogue lacks.
+BEAT = [
+    gettext_noop("Schedule"),
+    gettext_noop("Arguments"),
+    gettext_noop("Execution Options"),
+    gettext_noop('Cron Months (1-12) Of The Year to Run. Use "*" for "all". (Example: "1,12")'),
+    gettext_noop(
+        'Cron Days Of The Week to Run. Use "*" for "all", Sunday is 0 or 7, Monday is 1. (Example: "0,5")'
+    ),
 ]
 # The labels of the channels' settings.
 CHANNELS = [

@@ -58,6 +58,11 @@ class Words(Line):
         return [word.strip() for word in re.split("[,，]", super().clean(value)) if word.strip()]
 
 
+def number(label: Any, kind: type[forms.IntegerField] = forms.IntegerField) -> forms.Field:
+    """A text box, since a number box sends what it cannot read as nothing, which would lift a cap."""
+    return kind(label=label, min_value=0, required=False, widget=forms.TextInput({"inputmode": "decimal"}))
+
+
 def switch(label: Any, help_text: Any = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=help_text, required=False)
 
@@ -112,7 +117,7 @@ class BudgetForm(ServiceForm):
         super().__init__(data, initial={**initial, **(initial.get("budget") or {})})
         for name, label in CAPS.items():
             kind = forms.IntegerField if name.startswith("tokens") else forms.FloatField
-            self.fields[name] = kind(label=label, min_value=0, required=False)
+            self.fields[name] = number(label, kind)
 
     def budget(self) -> dict[str, float] | None:
         caps = {name: self.cleaned_data.get(name) for name in CAPS}

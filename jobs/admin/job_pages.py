@@ -35,7 +35,16 @@ _MOST_CHARS_COMPARED = 4000
 
 class NotepadForm(ServiceForm):
     notepad = Paragraphs(gettext_lazy("What the agent keeps from one run to the next"))
+    notepad.show_hidden_initial = True
     sections = [Section(gettext_lazy("Notepad"), ["notepad"])]
+
+    def refuse_to_overwrite(self, stored: str) -> None:
+        """Once only: the refused form shows the newer text, and saving it again replaces that."""
+        seen = self["notepad"].html_initial_name
+        if self.data.get(seen, "").split() != stored.split():
+            self.data = {"notepad": self.cleaned_data["notepad"], seen: stored}
+            warning = _("The notepad has changed meanwhile. Save again to replace this: %(text)s")
+            raise InvalidInputError({"notepad": warning % {"text": stored}})
 
 
 def add(request: HttpRequest) -> HttpResponse:
@@ -68,7 +77,10 @@ def preview(request: HttpRequest) -> HttpResponse:
         try:
             context["preview"] = schedule_preview(timing)
         except InvalidInputError as error:
-            context["problem"] = " ".join(error.problems.values())
+            context["problem"] = " ".join(
+                f"{form[name].label}: {problem}" if name in form.fields else problem
+                for name, problem in error.problems.items()
+            )
     return render(request, "cronsite/parts/preview.html", context)
 
 
@@ -96,6 +108,7 @@ def notepad(request: HttpRequest, job_id: str) -> HttpResponse:
     form = NotepadForm(request.POST or None, initial={"notepad": job.notepad})
     if form.is_valid():
         with form.showing_refusals():
+            form.refuse_to_overwrite(job.notepad)
             notepad_write(caller_of(request), job.id, form.cleaned_data)
             messages.success(request, _("Saved."))
             return redirect(request.path)
@@ -129,6 +142,10 @@ def _compared(change: FieldChange) -> tuple[Any, list[tuple[str, str]]]:
 
 
 def _words(value: Any) -> str:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    if isinstance(value, dict):
+        return "\n".join(f"{CAPS.get(name, name)}: {cap}" for name, cap in value.items())
     return ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
 
 

@@ -1,7 +1,7 @@
 """How the admin shows values. Whatever a user, a model or a command wrote stays text."""
 
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import click
@@ -22,6 +22,7 @@ register = template.Library()
 register.filter("dollars", figures.dollars)
 register.filter("in_words", job_description)
 
+_UNITS = (timedelta(weeks=1), timedelta(days=1), timedelta(hours=1), timedelta(minutes=1))
 _MOST_MARKDOWN_CHARS = 50_000
 # This preset escapes HTML and refuses script links. An image would make the browser call any address.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
@@ -75,5 +76,8 @@ def relative(moment: datetime) -> str:
     now = timezone.now()
     if abs(moment - now).total_seconds() < 60:
         return _("within a minute") if moment > now else _("just now")
-    span = {"span": timesince(min(moment, now), max(moment, now), depth=1)}
+    gap = abs(moment - now)
+    # timesince rounds down, which would call three days less a minute two days.
+    half_unit = next(unit for unit in _UNITS if gap >= unit) / 2
+    span = {"span": timesince(now, now + gap + half_unit, depth=1)}
     return _("in %(span)s") % span if moment > now else _("%(span)s ago") % span

@@ -37,10 +37,15 @@ def fill(page, **values):
         page.fill(f"[name={name}]", value)
 
 
-def test_from_signing_in_to_a_mended_delivery(site, page, model, webhook):
+def sign_in(page, site):
     page.goto("/admin/")
     fill(page, username="admin", password=(site.home / "admin_password").read_text().strip())
     page.keyboard.press("Enter")
+    page.wait_for_selector(".cs-verdict")
+
+
+def test_from_signing_in_to_a_mended_delivery(site, page, model, webhook):
+    sign_in(page, site)
     page.get_by_role("link", name="Set the model").click()
     fill(page, **model.settings)
     press(page, "Test the model")
@@ -93,3 +98,43 @@ def test_from_signing_in_to_a_mended_delivery(site, page, model, webhook):
     page.keyboard.press("Enter")
     press(page, "Do it")
     expect(page.locator("#answers .cs-badge")).to_have_text("Deleted")
+
+
+def test_by_keyboard_alone_and_with_the_server_gone(site, page):
+    def keys(*names):
+        for name in names:
+            page.keyboard.press(name)
+
+    job_id, focused = site.add(), page.locator(":focus")
+    sign_in(page, site)
+    page.goto("/admin/jobs/job/")
+    keys("Tab", "Enter", "Tab")
+    expect(focused).to_have_text("New job")
+
+    for toggle, first in (("Filters", "All"), ("admin", "Light")):
+        page.get_by_role("button", name=toggle).press("Enter")
+        expect(focused).to_contain_text(first)
+        opened = focused.element_handle()
+        keys("Escape")
+        opened.wait_for_element_state("hidden")
+        expect(focused).to_contain_text(toggle)
+
+    page.locator(f"input[value='{job_id}']").press("Space")
+    expect(page.locator("select[name=action]")).to_be_visible()
+    keys("Enter", "p")
+    expect(page.locator("button[name=index]")).to_be_visible()
+    keys("Tab", "Enter")
+    expect(page.get_by_text("Done for 1 of 1.")).to_be_visible()
+    assert not site.job(job_id)["enabled"]
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.get_by_role("button", name="Menu", exact=True).press("Enter")
+    expect(focused).to_have_attribute("href", "/admin/")
+
+    page.clock.install()
+    page.goto("/admin/")
+    warning = page.get_by_text("Cronsite did not answer")
+    expect(warning).to_be_hidden()
+    site.stop("serve")
+    page.clock.fast_forward(11_000)
+    expect(warning).to_be_visible()

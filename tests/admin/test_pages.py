@@ -1,9 +1,12 @@
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import connection
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from django.views.defaults import permission_denied, server_error
 from django_celery_beat.models import PeriodicTask
 
 from channels_delivery.models import Account
@@ -13,6 +16,7 @@ from jobs.services.agents import agent_create
 from jobs.services.job_change import job_update
 from jobs.services.overview import lane_of
 from jobs.services.policy import OPERATOR
+from jobs.templatetags.cronsite import relative
 
 BEAT = "django_celery_beat"
 LISTS = ("", "inbox/", "ask/", "budget/", "jobs/job/", "jobs/job/?q=o&kind=text", "jobs/job/?state=troubled")
@@ -129,3 +133,36 @@ def test_a_new_token_works_until_it_is_revoked(root):
     assert root.get("/api/cron/jobs", headers=headers).status_code == 200
     root.post("/admin/jobs/agent/ops/tokens/revoke/")
     assert root.get("/api/cron/jobs", headers=headers).status_code == 401
+
+
+def test_error_pages_say_what_to_do_and_lead_back(root, rf):
+    pages = {
+        "no page at this address": root.get("/admin/nothing/"),
+        "reload the page": Client(enforce_csrf_checks=True).post("/admin/login/"),
+        "cronsite doctor": server_error(rf.get("/admin/")),
+        "do not have the right": permission_denied(rf.get("/admin/"), PermissionDenied()),
+    }
+    for advice, response in pages.items():
+        assert advice in response.text
+        assert 'href="/admin/"' in response.text
+
+
+def test_relative_times_go_to_the_nearest_unit():
+    spans = {"in 3 days": 72 * 60 - 1, "in 1 hour": 80, "in 1 day": 24 * 60 - 1, "2 hours ago": -110}
+    for words, minutes in spans.items():
+        assert relative(timezone.now() + timedelta(minutes=minutes)).split() == words.split()
+
+
+def test_beats_form_does_not_list_the_schedules_of_jobs(root, engine):
+    engine.add(schedule="17 9 * * *")
+    engine.add(at="2099-01-01 00:00")
+    html = read(root, f"{BEAT}/periodictask/add/")
+    assert "17 9 * * *" not in html
+    assert "2099-" not in html
+
+
+def test_revisions_show_switches_and_caps_in_words(root, engine):
+    job = engine.add(message="Hi")
+    job_update(OPERATOR, job.id, {"enabled": False, "budget": {"tokens_per_day": 900}})
+    html = read(root, f"jobs/job/{job.id}/revisions/")
+    assert all(line in html for line in ("- Yes", "+ No", "+ Tokens a day: 900"))

@@ -86,6 +86,7 @@ def test_a_wheel_serves_a_job_and_a_styled_translated_admin(repository, tmp_path
     assert any(asset.endswith(".css") for asset in assets)
     assert [asset for asset in assets if site.http.get(site.url + asset).status_code != 200] == []
     assert 'lang="zh-hans"' in page.text
+    assert "新建任务" in page.text
 
 
 def test_a_git_url_installs_every_file_and_the_command(repository, tmp_path):

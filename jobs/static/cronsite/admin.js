@@ -1,9 +1,13 @@
 "use strict";
 
-/** A refresh must not take away what the reader has selected or tabbed to. */
+const MOST_FRAMES_TO_OPEN = 15;
+let lastToggle = null;
+
+/** A refresh must not take away what the reader has selected, tabbed to or scrolled to. */
 function mayRefresh() {
   const inUse = document.querySelector("#live :focus-visible:not([id])");
-  return !document.hidden && !inUse && getSelection().isCollapsed;
+  const isScrolled = [...document.querySelectorAll("#live pre")].some((text) => text.scrollTop);
+  return !document.hidden && !inUse && !isScrolled && getSelection().isCollapsed;
 }
 
 /** data-shown-when holds the name of a choosing field, then the values for which the element shows. */
@@ -14,15 +18,35 @@ function showFittingFields() {
   }
 }
 
+function shownControls() {
+  const controls = document.querySelectorAll("a, button, select");
+  return [...controls].filter((control) => control.checkVisibility());
+}
+
+/** What a toggle opens is seldom next in the order of tabs, so the focus is taken there. */
+async function clickAndFollow(toggle) {
+  const before = new Set(shownControls());
+  toggle.click();
+  for (let frame = 0; frame < MOST_FRAMES_TO_OPEN; frame++) {
+    await new Promise(requestAnimationFrame);
+    const opened = shownControls().find((control) => !before.has(control));
+    if (opened) {
+      opened.focus();
+      lastToggle = toggle;
+      return;
+    }
+  }
+}
+
 /** Unfold's menus and filter button are plain elements that listen for clicks. */
 function letTheKeyboardClick() {
-  for (const element of document.querySelectorAll(":is(a:not([href]), span, h2, div.cursor-pointer)[x-on\\:click]")) {
+  for (const element of document.querySelectorAll(":is(a:not([href]), span, h2, div.cursor-pointer, .cs-menu)[x-on\\:click]")) {
     element.tabIndex = 0;
     element.role = "button";
     element.addEventListener("keydown", (event) => {
       if (event.target === element && ["Enter", " "].includes(event.key)) {
         event.preventDefault();
-        element.click();
+        clickAndFollow(element);
       }
     });
   }
@@ -44,6 +68,19 @@ document.addEventListener("alpine:initialized", () =>
 );
 document.addEventListener("change", showFittingFields);
 
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && lastToggle) {
+    // Unfold's menus close on a click outside them.
+    document.body.click();
+    lastToggle.focus();
+    lastToggle = null;
+  } else if (event.key === "Enter" && event.target.matches(".action-select, #action-toggle")) {
+    // The bar of actions is drawn below the list, but comes before it in the order of tabs.
+    event.preventDefault();
+    document.querySelector("select[name=action]").focus();
+  }
+});
+
 document.addEventListener("submit", (event) => {
   const question = questionFor(event);
   if (question && !confirm(question)) event.preventDefault();
@@ -53,6 +90,16 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   const isSignedOut = new URL(event.detail.xhr.responseURL).pathname.endsWith("/admin/login/");
   if (isSignedOut) {
     event.detail.shouldSwap = false;
+    event.detail.isError = true;
     if (event.detail.target.id === "live") location.reload();
   }
 });
+
+/** A page left open must not go on saying that all is well once the server has gone. */
+function showNoAnswer(isShown) {
+  document.getElementById("cs-no-answer")?.toggleAttribute("hidden", !isShown);
+}
+for (const failure of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
+  document.addEventListener(failure, () => showNoAnswer(true));
+}
+document.addEventListener("htmx:afterSwap", () => showNoAnswer(false));
