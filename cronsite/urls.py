@@ -1,15 +1,16 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+from drf_spectacular.views import SpectacularSwaggerView
 
 from jobs.api.install import healthz
 from jobs.api.metrics import metrics
+from jobs.api.schema_view import SchemaView
 
 urlpatterns = [
     path("api/cron/", include("jobs.api.operator_urls")),
     path("api/cron/", include("jobs.api.urls")),
-    path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/schema", SchemaView.as_view(), name="schema"),
     re_path(r"^api/docs/?$", SpectacularSwaggerView.as_view(url_name="schema")),
     re_path(r"^healthz/?$", healthz),
     re_path(r"^metrics/?$", metrics),
