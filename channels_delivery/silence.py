@@ -2,7 +2,6 @@
 
 import re
 
-MARKERS = ("@@SILENT@@", "HEARTBEAT_OK", "NO_REPLY", "[SILENT]")
 # As part of a longer name or of a mail address, a marker is an ordinary word.
 _MARKER = re.compile(
     r" ?(?P<dress>[*_`]{0,3})(?:@@SILENT@@|\\?\[SILENT\\?\]"
