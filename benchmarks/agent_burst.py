@@ -24,6 +24,7 @@ from tests.support.site import Site
 
 COUNT = 1000
 PATIENCE_SECONDS = 90
+WARM_UP = "Each contestant first makes one call, which is answered at once and is not timed."
 
 
 class Hook(Loopback):
@@ -69,9 +70,7 @@ def agent_burst(stage: Stage) -> Iterator[Figure]:
                 COUNT, message="What changed since yesterday?", channel="webhook", deliver_response=True
             )
             ids = load(site, [job | {"chat_id": job["name"]} for job in jobs])
-            services.model.script.append(
-                "This run loads the model's libraries, as the peers do before they start."
-            )
+            services.model.script.append(WARM_UP)
             site.run(ids[0])
             for _ in range(stage.rounds):
                 yield from services.measure(stage, "Cronsite", site, make_all_due(site, COUNT))
@@ -80,8 +79,9 @@ def agent_burst(stage: Stage) -> Iterator[Figure]:
             "BENCH_MODEL_KEY": services.model.KEY,
             "BENCH_HOOK_URL": services.hook.url,
         }
-        for _ in range(stage.rounds):
-            for name, script in {"Bare calls and posts": "bare", **PEERS}.items():
-                lead = 7 if script == "bare" else peer_lead(stage, script, COUNT) + 3
-                with running_peer(stage, script, COUNT, lead, **variables) as peer:
-                    yield from services.measure(stage, name, peer, peer.due)
+        # The bare calls are the yardstick. The peers add little to them, and get one round each.
+        for name, script in [("Bare calls and posts", "bare")] * stage.rounds + list(PEERS.items()):
+            lead = 7 if script == "bare" else peer_lead(stage, script, COUNT) + 3
+            services.model.script.append(WARM_UP)
+            with running_peer(stage, script, COUNT, lead, **variables) as peer:
+                yield from services.measure(stage, name, peer, peer.due)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from benchmarks.peer import PEERS, running_peer
 from benchmarks.report import Figure
@@ -10,7 +11,7 @@ from benchmarks.stage import Stage, connect, load, make_all_due, mixed_jobs, pea
 from tests.support.site import Site
 
 WIDE_LIMIT, DEFAULT_LIMIT = 1000, 32
-PATIENCE_SECONDS = 25
+PATIENCE_SECONDS = 20
 STORED = 1000
 
 
@@ -32,13 +33,13 @@ def burst_seconds(site: Site, count: int, which: str = "enabled") -> float:
 
 
 @cache
-def peer_store_seconds(stage: Stage, script: str, sqlite: bool = False, _round: int = 0) -> float:
+def peer_store_seconds(stage: Stage, script: str, sqlite: bool, _round: int) -> float:
     with running_peer(stage, script, STORED, 3600, sqlite=sqlite) as peer:
         return peer.events("stored")[0]
 
 
 def peer_lead(stage: Stage, script: str, count: int, sqlite: bool = False) -> float:
-    storing = peer_store_seconds(stage, script, sqlite) * 1.5
+    storing = peer_store_seconds(stage, script, sqlite, 0) * 1.4
     return 9 + (storing + count / 1500 if script == "on_stock_beat" else storing * count / STORED)
 
 
@@ -52,13 +53,19 @@ def peer_rate(stage: Stage, script: str, count: int, sqlite: bool = False) -> fl
         return len(starts) / (max(starts) - peer.due)
 
 
-def fleet_burst(stage: Stage) -> Iterator[Figure]:
-    count, work = 10_000, "10,000 due at once, PostgreSQL and Redis"
+def _own_rates(stage: Stage, new_site: Any, count: int, work: str) -> Iterator[Figure]:
     for limit in (WIDE_LIMIT, DEFAULT_LIMIT):
-        with stage.fleet(CRONSITE_MAX_CONCURRENT=limit) as site:
+        with new_site(CRONSITE_MAX_CONCURRENT=limit) as site:
             load(site, mixed_jobs(count))
             for _ in range(stage.rounds):
-                yield Figure(work, f"Cronsite, limit {limit}", count / burst_seconds(site, count), "a second")
+                yield Figure(
+                    work, f"Cronsite, limit {limit:,}", count / burst_seconds(site, count), "a second"
+                )
+
+
+def fleet_burst(stage: Stage) -> Iterator[Figure]:
+    count, work = 10_000, "10,000 due at once, PostgreSQL and Redis"
+    yield from _own_rates(stage, stage.fleet, count, work)
     for _ in range(stage.rounds):
         for name, script in PEERS.items():
             yield Figure(work, name, peer_rate(stage, script, count), "a second")
@@ -66,11 +73,7 @@ def fleet_burst(stage: Stage) -> Iterator[Figure]:
 
 def embedded_burst(stage: Stage) -> Iterator[Figure]:
     count, work = 2000, "2,000 due at once, SQLite"
-    for limit in (WIDE_LIMIT, DEFAULT_LIMIT):
-        with stage.embedded(CRONSITE_MAX_CONCURRENT=limit) as site:
-            load(site, mixed_jobs(count))
-            for _ in range(stage.rounds):
-                yield Figure(work, f"Cronsite, limit {limit}", count / burst_seconds(site, count), "a second")
+    yield from _own_rates(stage, stage.embedded, count, work)
     for _ in range(stage.rounds):
         yield Figure(
             work, "APScheduler", peer_rate(stage, PEERS["APScheduler"], count, sqlite=True), "a second"

@@ -7,7 +7,7 @@ from tests.support.site import Site
 
 AGENTS, RUNS_OF_A_JOB = 40, 10
 
-# Spread evenly over the last 80 days, oldest first, with one in twenty failing.
+# Spread evenly over the last 100 days, oldest first, with one in twenty failing.
 _HISTORY = """
     INSERT INTO jobs_run (
         job_id, agent_id, revision, trigger, trigger_key, attempt, slots, status, reason, owner,
@@ -20,7 +20,7 @@ _HISTORY = """
     FROM generate_series(1, {runs}) AS turn,
         (SELECT id, agent_id, row_number() OVER () AS place FROM jobs_job WHERE enabled) AS job,
         LATERAL (SELECT 1 - (turn - 1 + place / {jobs}.0) / {runs} AS age) AS share,
-        LATERAL (SELECT now() - interval '80 days' * age - interval '1 min' AS slot) AS moment
+        LATERAL (SELECT now() - interval '100 days' * age - interval '1 min' AS slot) AS moment
     ORDER BY turn, place
 """
 

@@ -21,20 +21,24 @@ from tests.support.site import ROOT, Site
 
 Timed = dict[str, Callable[[], object]]
 PASSWORD = "benchmark-password"
-BASELINE = "import click, httpx2, os; httpx2.get(os.environ['CRONSITE_URL'] + '/healthz')"
+BASELINE = "import click, httpx2, os; httpx2.get(os.environ['CRONSITE_URL'] + '/healthz', verify=False)"
 IN_SERVER = """
 import time
 from jobs.engine import recovery, retention
-for work in [recovery.sweep, retention.prune] * {rounds}:
+recovery.sweep()
+for name, work in [("sweep", recovery.sweep)] * {rounds} + [("prune a tenth of the runs", retention.prune)]:
     start = time.perf_counter()
     work()
-    print(work.__name__, time.perf_counter() - start)
+    print(name, time.perf_counter() - start, sep=":")
 """
 
 
 def interfaces(stage: Stage) -> Iterator[Figure]:
     for size in (100, 100_000):
-        with closing(Hook()) as hook, stage.fleet(CRONSITE_ADMIN_PASSWORD=PASSWORD) as site:
+        with (
+            closing(Hook()) as hook,
+            stage.fleet(CRONSITE_ADMIN_PASSWORD=PASSWORD, CRONSITE_KEEP_RUNS=5) as site,
+        ):
             ids = fill(site, size)
             site.call("POST", "accounts", {"channel": "webhook", "config": {"url": hook.url}})
             for subject, seconds in _timings(site, ids[size // 2], stage.rounds):
@@ -50,7 +54,7 @@ def _timings(site: Site, job_id: str, rounds: int) -> Iterator[tuple[str, float]
         yield from ((subject, _seconds(work)) for _ in range(rounds))
     yield from asyncio.run(_mcp(site, job_id, rounds))
     for line in site.manage("shell", "--verbosity", "0", "-c", IN_SERVER.format(rounds=rounds)).splitlines():
-        yield line.split()[0], float(line.split()[1])
+        yield line.split(":")[0], float(line.split(":")[1])
     # These grow with the jobs that they cover, and are timed once.
     for subject, words in {
         "cronsite export, all jobs": ["export", "all.yaml"],

@@ -4,17 +4,16 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import count
 from random import Random
-from statistics import quantiles
 
 from benchmarks.peer import PEERS, running_peer
 from benchmarks.report import Figure
 from benchmarks.stage import Stage, connect, cpu_seconds, load, mixed_jobs, sleep_until
 
-JOBS, PROBES, GAP, EDITS_A_SECOND, IDLE_SECONDS = 100_000, 100, 0.1, 50, 20
+JOBS, PROBES, GAP, EDITS_A_SECOND, IDLE_SECONDS = 100_000, 40, 0.27, 50, 20
 CASES = {
     "undisturbed": (False, False),
     "at 50 edits a second": (False, True),
@@ -29,28 +28,32 @@ def probe(
     first, over = time.time() + (1 if just_ahead else 4), threading.Event()
     times = [first + GAP * number for number in range(PROBES)]
 
+    edits: list[Future[object]] = []
+
     def keep_editing() -> None:
         with ThreadPoolExecutor(4) as pool:
             for number in count():
                 sleep_until(first + number / EDITS_A_SECOND)
                 if over.is_set():
                     return
-                pool.submit(edit)
+                edits.append(pool.submit(edit))
 
     editor = threading.Thread(target=keep_editing if editing else None)
     editor.start()
     for due in times:
-        sleep_until(due - 1 + GAP / 2 if just_ahead else 0)
+        sleep_until(due - 1 if just_ahead else 0)
         add(due)
     sleep_until(times[-1] + 1.2)
     over.set()
+    assert sum(not edit.done() for edit in edits) < 5, "The edits fell behind their rate."
     editor.join()
+    for made in edits:
+        made.result()
 
 
 def figure(case: str, name: str, delays: list[float]) -> Figure:
     assert len(delays) == PROBES, f"{name} started {len(delays)} of {PROBES} runs, {case}."
-    p99 = quantiles(delays, n=100, method="inclusive")[-1]
-    return Figure(f"p99 lateness among 100,000, {case}", name, p99 * 1000, "ms")
+    return Figure(f"Worst lateness of {PROBES}, {case}", name, max(delays) * 1000, "ms")
 
 
 def lateness(stage: Stage) -> Iterator[Figure]:
@@ -79,7 +82,7 @@ def _cronsite(stage: Stage) -> Iterator[Figure]:
                 [(latest,)] = database.execute("SELECT coalesce(max(id), 0) FROM jobs_run")
                 probe(add, edit, *options)
                 delays = database.execute(
-                    "SELECT started_at - scheduled_for FROM jobs_run WHERE id > %s AND status = 'ok'",
+                    "SELECT finished_at - scheduled_for FROM jobs_run WHERE id > %s AND status = 'ok'",
                     [latest],
                 )
                 yield figure(case, "Cronsite", [delay.total_seconds() for (delay,) in delays])

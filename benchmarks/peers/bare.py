@@ -3,8 +3,9 @@
 import asyncio
 import time
 
-from work import COUNT, DUE, agent_parts, call_and_post, note
+from work import COUNT, DUE, agent_parts, call_and_post, note, warm_up
 
+warm_up()
 loop = agent_parts()[0]
 note("ready", time.time())
 time.sleep(max(DUE.timestamp() - time.time(), 0))

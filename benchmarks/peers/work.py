@@ -52,7 +52,7 @@ def agent_parts() -> tuple[asyncio.AbstractEventLoop, Any, Any]:
 
 def warm_up() -> None:
     if MODEL_URL:
-        agent_parts()
+        asyncio.run_coroutine_threadsafe(call_and_post(), agent_parts()[0]).result()
 
 
 def store_timed(store: Any) -> None:
