@@ -51,7 +51,7 @@ def apply_changes(job: Job, changes: dict[str, Any], now: datetime) -> None:
                 {given[1]: f"Give only one of {', '.join(group)}; {given[0]} is given too."}
             )
         if given:
-            changes = dict.fromkeys(group) | changes
+            changes = {name: None for name in group if getattr(job, _COLUMNS.get(name, name))} | changes
     for name, value in changes.items():
         column = _COLUMNS.get(name, name)
         setattr(job, column, _default(column) if value is None else value)
