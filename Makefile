@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint up requirements test-model chaos bench
+.PHONY: run test test-quick lint up requirements test-model chaos bench
 
 run: $(VENV)/runtime
 	@exec $(BIN)/cronsite serve $(ARGS)
 
 test: $(VENV)/dev
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+test-quick:
+	$(MAKE) test ARGS="--ignore tests/e2e --ignore tests/chaos"
 
 lint: $(VENV)/dev
 	$(BIN)/ruff check .

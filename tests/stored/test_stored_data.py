@@ -22,7 +22,9 @@ def known_part(value, expected):
 
 @pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda path: path.stem)
 def test_a_released_database_is_migrated_and_read_back(new_site, dump):
-    stored, site = json.loads(dump.with_suffix(".json").read_text()), new_site(CRONSITE_SECRET_KEY=SECRET_KEY)
+    stored = json.loads(dump.with_suffix(".json").read_text())
+    # However old the dump is by now, retention must not take its rows.
+    site = new_site(CRONSITE_SECRET_KEY=SECRET_KEY, CRONSITE_KEEP_DAYS=36500)
     site.home.mkdir()
     (site.home / "token").write_text(stored["token"])
     with closing(sqlite3.connect(site.home / "cronsite.sqlite3")) as database:
