@@ -1,6 +1,7 @@
 """What every peer's task does, and what it is told through the environment."""
 
 import asyncio
+import gc
 import os
 import threading
 import time
@@ -52,6 +53,8 @@ def agent_parts() -> tuple[asyncio.AbstractEventLoop, Any, Any]:
 
 def warm_up() -> None:
     if MODEL_URL:
+        # As Cronsite sets it. With 1,000 calls in flight, the default spends much of its time collecting.
+        gc.set_threshold(50_000)
         asyncio.run_coroutine_threadsafe(call_and_post(), agent_parts()[0]).result()
 
 

@@ -9,7 +9,7 @@ from cronsite.client import Client
 @verb(
     examples="""
     cronsite notepad Digest
-    cronsite notepad Digest --set "Last seen: issue 41"
+    cronsite notepad Digest --set "Last seen: release 4.1"
     """
 )
 @job_argument
