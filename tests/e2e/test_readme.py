@@ -11,8 +11,9 @@ def test_the_examples_work_as_written(new_site, model, webhook):
     site = new_site().start()
     hello, digest = shell_examples("README.md")
     [api_call] = shell_examples("docs/api.md")
-    digest = digest.replace("https://api.openai.com", model.url).replace("https://example.com", webhook.url)
-    variables = {"OPENAI_API_KEY": model.KEY, "WEBHOOK_SECRET": webhook.SECRET}
+    digest = digest.replace("https://example.com", webhook.url)
+    variables = {"MODEL": "small", "MODEL_URL": f"{model.url}/v1", "MODEL_KEY": model.KEY}
+    variables |= {"WEBHOOK_SECRET": webhook.SECRET}
     variables |= {"CRONSITE_URL": site.url, "CRONSITE_TOKEN": site.token}
     for example in (hello, digest, api_call):
         result = site.execute("sh", "-ec", example, **variables)

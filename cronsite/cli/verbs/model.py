@@ -16,7 +16,7 @@ def command() -> None:
 @command.command(
     "set",
     examples="""
-    cronsite model set openai-chat:gpt-6.1-sol --api-key -
+    cronsite model set openai:gpt-6.1-sol --api-key -
     cronsite model set anthropic:claude-sonnet-4-5 --api-key - < key.txt
     cronsite model set openai-chat:qwen3 --base-url http://127.0.0.1:11434/v1
     """,
