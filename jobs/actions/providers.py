@@ -61,7 +61,8 @@ def refuses_tools(error: Exception) -> bool:
 
 def cost_nothing(error: BaseException | None) -> bool:
     """Whether the request was refused or never arrived. One that broke off may have been billed."""
-    unserved = (ai.ModelHTTPError, ai.UserError, httpx2.ConnectError, httpx2.ConnectTimeout)
+    refused = (ai.ModelHTTPError, ai.ModelRequestRejectedError, ai.UserError)
+    unserved = (*refused, httpx2.ConnectError, httpx2.ConnectTimeout)
     return error is not None and (isinstance(error, unserved) or cost_nothing(error.__cause__))
 
 

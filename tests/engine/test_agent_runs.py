@@ -145,3 +145,10 @@ def test_after_a_thousand_runs_the_prompt_is_no_larger_than_after_a_hundred(engi
     for part in ("prompt", "instructions", "history"):
         assert len(str(after_1000[part])) <= len(str(after_100[part]))
     assert 20_000 < len(str(after_1000["history"])) < 8000 * 4
+
+
+def test_a_request_that_is_refused_before_it_is_sent_costs_nothing(engine, model):
+    # pydantic-ai knows that this model takes no tools over chat completions.
+    agent_update(OPERATOR, "default", {**model.settings, "model": "openai-chat:gpt-6.1-sol"})
+    run = engine.run(engine.add(message="Hi"))
+    assert (run.status, run.input_tokens, run.output_tokens, model.requests) == ("error", 0, 0, [])
